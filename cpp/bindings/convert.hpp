@@ -1,0 +1,71 @@
+// Between NumPy arrays and the core's types. The Python layer has already made each array a native,
+// aligned float32 or float64.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <span>
+
+#include "runtime/executor.hpp"
+#include "runtime/table.hpp"
+
+namespace rbfnet::python {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+// A vector is seen as one column.
+template <class T>
+View<T> view_of(const py::array& array, T* data) {
+  constexpr Index kSize = sizeof(T);
+  if (array.ndim() == 1) return {data, array.shape(0), 1, array.strides(0) / kSize};
+  return {data, array.shape(0), array.shape(1), array.strides(0) / kSize, array.strides(1) / kSize};
+}
+
+inline Table as_table(const py::array& array) {
+  if (array.itemsize() == sizeof(float)) return view_of(array, static_cast<const float*>(array.data()));
+  return view_of(array, static_cast<const double*>(array.data()));
+}
+
+inline Matrix<double> to_matrix(const std::optional<Doubles>& array) {
+  return array ? Matrix<double>(view_of(*array, array->data())) : Matrix<double>();
+}
+
+inline std::span<const double> as_span(const std::optional<Doubles>& array) {
+  return array ? std::span(array->data(), array->size()) : std::span<const double>();
+}
+
+template <class T>
+py::array_t<T> to_array(const Matrix<T>& matrix) {
+  return py::array_t<T>({matrix.rows(), matrix.cols()}, matrix.data());
+}
+
+template <class T>
+py::array_t<T> to_array(const std::vector<T>& values) {
+  return py::array_t<T>(values.size(), values.data());
+}
+
+inline void raise_pending_signal() {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+// Returns `job(executor)`, during which other Python threads run and Ctrl-C is obeyed.
+template <class Job>
+auto without_gil(Index n_threads, Job&& job) {
+  Executor executor(n_threads, raise_pending_signal);
+  const py::gil_scoped_release released;
+  return job(executor);
+}
+
+void bind_cluster(py::module_& module);
+void bind_linalg(py::module_& module);
+void bind_model(py::module_& module);
+void bind_train(py::module_& module);
+
+}  // namespace rbfnet::python

@@ -1,0 +1,22 @@
+#include "convert.hpp"
+#include "kernels/dispatch.hpp"
+#include "runtime/host.hpp"
+
+using namespace rbfnet;
+using namespace rbfnet::python;
+
+PYBIND11_MODULE(_core, module) {
+  module.attr("version") = RBFNET_VERSION;
+  module.attr("compiler") = RBFNET_COMPILER;
+  module.attr("isa") = active_instruction_set().name;
+  py::list available;
+  for (const InstructionSet& set : available_instruction_sets()) available.append(set.name);
+  module.attr("available_isas") = py::tuple(available);
+  module.def("default_thread_count", default_thread_count);
+  module.def("cgroup_cpu_quota", [](const std::string& root) { return cgroup_cpu_quota(root); });
+
+  bind_cluster(module);
+  bind_linalg(module);
+  bind_model(module);
+  bind_train(module);
+}

@@ -1,0 +1,64 @@
+// The bases and norms, as the code outside the kernels sees them. The formulas are in simd/bases.hpp.
+#pragma once
+
+#include <numbers>
+#include <string_view>
+
+namespace rbfnet {
+
+enum class Norm { euclidean, manhattan };
+inline constexpr std::string_view kNormNames[] = {"euclidean", "manhattan"};
+
+enum class Basis {
+  gaussian,
+  multiquadric,
+  inverse_multiquadric,
+  thin_plate,
+  cauchy,
+  hypersphere,
+  linear,
+  cubic,
+  quintic,
+  exponential,
+  matern32,
+  matern52,
+};
+inline constexpr std::string_view kBasisNames[] = {
+    "gaussian", "multiquadric", "inverse_multiquadric", "thin_plate", "cauchy",  "hypersphere", "linear",
+    "cubic",    "quintic",      "exponential",          "matern32",   "matern52"};
+inline constexpr int kBasisCount = std::size(kBasisNames);
+
+constexpr std::string_view name_of(Basis basis) { return kBasisNames[int(basis)]; }
+constexpr std::string_view name_of(Norm norm) { return kNormNames[int(norm)]; }
+
+// Kernels take a basis's argument as u = argument_scale · ρ², which makes the Gaussian a bare 2⁻ᵘ.
+constexpr double argument_scale(Basis basis) {
+  return basis == Basis::gaussian ? std::numbers::log2e / 2 : 1;
+}
+
+// A power p with |φ| ≤ (1 + ρ)ᵖ. It is 0 for the bases that decay.
+constexpr int growth(Basis basis) {
+  switch (basis) {
+    case Basis::multiquadric:
+    case Basis::linear: return 1;
+    case Basis::thin_plate:
+    case Basis::cubic: return 3;
+    case Basis::quintic: return 5;
+    default: return 0;
+  }
+}
+
+// Whether φ stays accurate when ρ² carries a small absolute error. A root or a logarithm at 0 magnifies it.
+constexpr bool is_smooth_in_square(Basis basis) {
+  switch (basis) {
+    case Basis::gaussian:
+    case Basis::multiquadric:
+    case Basis::inverse_multiquadric:
+    case Basis::cauchy:
+    case Basis::matern32:
+    case Basis::matern52: return true;
+    default: return false;
+  }
+}
+
+}  // namespace rbfnet

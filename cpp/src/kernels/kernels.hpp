@@ -1,0 +1,98 @@
+// The SIMD kernels, as a table of functions chosen for this CPU.
+//
+// Kernels work on *panels*: row-major blocks exactly `lanes` wide, a few vectors' worth. A block of input
+// rows is transposed into a panel (features × lanes), so that each lane follows one row through distance,
+// basis and sum while centres and weights are broadcast to all lanes. A *tile* is a panel of results (centres
+// × lanes). A stride argument is the step between a panel's rows, so that it can be a strip of a wider
+// matrix; without one the panel is contiguous. Nothing has to be aligned, but aligned panels are faster.
+#pragma once
+
+#include "kernels/basis.hpp"
+#include "runtime/view.hpp"
+
+namespace rbfnet {
+
+enum class Update { assign, add, subtract };
+
+// What each centre has of its own, on top of the metric that all share.
+enum class LocalMetric { none, scalar, diagonal, full };
+
+// Squared distances as one product: u[i][lane] = point_offsets[i] + lane_offsets[lane] + (points · panel).
+template <class T>
+struct Expansion {
+  View<const T> points;
+  const T* point_offsets;
+  const T* panel;
+  const T* lane_offsets;
+};
+
+// Squared distances by subtraction, which does not cancel.
+template <class T>
+struct Differences {
+  View<const T> points;  // with contiguous rows
+  const T* panel;
+  // For each point in turn, by LocalMetric: a factor on the squared distance (none, scalar), a factor on each
+  // difference (diagonal), or a square matrix that multiplies the differences (full).
+  const T* factors;
+  // Unless null, factors on each lane's squared distance that take their place (none and scalar only).
+  const T* lane_factors = nullptr;
+};
+
+// A basis φ applied to `count` rows of a contiguous tile of arguments u.
+template <class T>
+struct BasisKernels {
+  // tile ← φ(tile); and slopes ← dφ/du, unless null.
+  void (*activate)(T* tile, Index count, T* slopes);
+  // The same times a factor for each lane, which keeps the largest value seen so far from underflowing.
+  // `nearest` carries the least argument from tile to tile, starting at the largest finite number;
+  // sums over the earlier tiles must be multiplied by `rescale`.
+  void (*activate_relative)(T* tile, Index count, T* slopes, T* nearest, T* rescale);
+  // sums[lane] += Σᵢ weights[i] · φ(tile[i][lane])
+  void (*activate_and_sum)(const T* tile, Index count, const T* weights, T* sums);
+};
+
+template <class T>
+struct Kernels {
+  Index lanes;
+
+  // Copies between any layouts; a transposed view makes it a transposition.
+  void (*copy)(View<const T> from, View<T> to);
+  void (*widen)(View<const float> from, View<T> to);
+  void (*narrow)(View<const T> from, View<float> to);
+
+  // out ⟵ left · panel, for a panel of left.cols rows.
+  void (*product)(const View<const T>& left, const T* panel, Index panel_stride, T* out, Index out_stride,
+                  Update update);
+  // Σ a[i] · b[i] over `count` panel rows.
+  T (*dot)(const T* a, const T* b, Index count);
+
+  // Subtracts origin[k] from row k and zeroes the lanes from `n_valid` on. Returns the largest
+  // Σₖ (gauge[k] · panel[k][lane])² of any lane, or NaN if one of them is NaN.
+  T (*center)(T* panel, Index count, Index n_valid, const T* origin, const T* gauge);
+  // to[k][lane] = from[k][lane] · factors[k]
+  void (*scale_rows)(const T* from, Index count, const T* factors, T* to);
+  // panel[k][lane] *= factors[lane]
+  void (*scale_lanes)(T* panel, Index count, const T* factors);
+  // Appends to `count` rows z the quadratic terms that make a squared distance linear in the panel:
+  // Σz² (none, scalar), each z² (diagonal), or each zₖzₗ with l ≤ k (full).
+  void (*lift)(T* panel, Index count, LocalMetric local);
+
+  void (*expand)(const Expansion<T>& terms, T* tile, Index tile_stride);
+  // `expand` and the Gaussian's `activate_and_sum` in one pass.
+  void (*expand_gaussian_sum)(const Expansion<T>& terms, const T* weights, T* sums);
+  // `scratch` is a panel of points.cols rows, needed only under a full local metric.
+  void (*subtract)(const Differences<T>& terms, Norm norm, LocalMetric local, T* tile, Index tile_stride,
+                   T* scratch);
+
+  BasisKernels<T> bases[kBasisCount];
+};
+
+struct KernelSet {
+  Kernels<float> float32;
+  Kernels<double> float64;
+};
+
+// Every instruction set's lane count, in either precision, divides this.
+inline constexpr Index kMaxLanes = 48;
+
+}  // namespace rbfnet

@@ -1,0 +1,128 @@
+// The twelve bases, as functions of u = argument_scale · ρ² ≥ 0, and the kernels that apply them to a tile.
+#pragma once
+
+#include "kernels/simd/math.hpp"
+
+namespace rbfnet {
+namespace {
+
+template <class T>
+struct Response {
+  Lanes<T> value;
+  Lanes<T> slope;  // dφ/du, and 0 at a kink; the compiler drops it where it is unused
+};
+
+constexpr bool decays_exponentially(Basis basis) {
+  return basis == Basis::gaussian || basis == Basis::exponential || basis == Basis::matern32 ||
+         basis == Basis::matern52;
+}
+
+// Those bases are a polynomial in ρ times 2^−halvings(u).
+template <Basis B, class T>
+RBFNET_INLINE Lanes<T> halvings(Lanes<T> u) {
+  constexpr double kRate = B == Basis::matern52   ? 2.23606797749979
+                           : B == Basis::matern32 ? std::numbers::sqrt3
+                                                  : 1;
+  if constexpr (B == Basis::gaussian)
+    return u;
+  else
+    return sqrt(u) * T(kRate * std::numbers::log2e);
+}
+
+template <Basis B, class T>
+RBFNET_INLINE Response<T> exponential_response(Lanes<T> u, Lanes<T> envelope) {
+  constexpr T kLn2 = std::numbers::ln2_v<T>;
+  if constexpr (B == Basis::gaussian) {
+    return {envelope, envelope * -kLn2};
+  } else if constexpr (B == Basis::exponential) {
+    return {envelope, if_less(0, u, envelope * T(-0.5) / sqrt(u))};
+  } else {
+    // Masked so that an argument that has overflowed gives 0, not ∞ · 0.
+    const Lanes<T> linear = if_less(0, envelope, fma(halvings<B>(u), kLn2, 1) * envelope);
+    if constexpr (B == Basis::matern32)
+      return {linear, envelope * T(-1.5)};
+    else
+      return {fma(if_less(0, envelope, u), envelope * T(5.0 / 3), linear), linear * T(-5.0 / 6)};
+  }
+}
+
+template <Basis B, class T>
+RBFNET_INLINE Response<T> respond(Lanes<T> u) {
+  if constexpr (decays_exponentially(B)) {
+    return exponential_response<B>(u, decay(halvings<B>(u)));
+  } else if constexpr (B == Basis::multiquadric) {
+    const Lanes<T> root = sqrt(u + 1);
+    return {root, T(0.5) / root};
+  } else if constexpr (B == Basis::inverse_multiquadric) {
+    const Lanes<T> value = 1 / sqrt(u + 1);
+    return {value, value * value * value * T(-0.5)};
+  } else if constexpr (B == Basis::thin_plate) {
+    const Lanes<T> log_rho = logarithm(u) * T(0.5);
+    return {u * log_rho, log_rho + T(0.5)};
+  } else if constexpr (B == Basis::cauchy) {
+    const Lanes<T> value = 1 / (u + 1);
+    return {value, 0 - value * value};
+  } else if constexpr (B == Basis::hypersphere) {
+    return {if_less(u, 1, 1), 0};
+  } else if constexpr (B == Basis::linear) {
+    return {sqrt(u), if_less(0, u, T(0.5) / sqrt(u))};
+  } else if constexpr (B == Basis::cubic) {
+    return {u * sqrt(u), sqrt(u) * T(1.5)};
+  } else {
+    static_assert(B == Basis::quintic);
+    const Lanes<T> cube = u * sqrt(u);
+    return {cube * u, cube * T(2.5)};
+  }
+}
+
+template <class T, class Respond>
+RBFNET_INLINE void apply(T* tile, Index count, T* slopes, Respond respond) {
+  if (slopes) {
+    for (Index i = 0; i < count; ++i) {
+      const Response<T> response = respond(load_row(tile, i));
+      store_row(response.value, tile, i);
+      store_row(response.slope, slopes, i);
+    }
+  } else {
+    for (Index i = 0; i < count; ++i) store_row(respond(load_row(tile, i)).value, tile, i);
+  }
+}
+
+template <Basis B, class T>
+[[gnu::flatten]] void activate(T* tile, Index count, T* slopes) {
+  apply(tile, count, slopes, [](Lanes<T> u) { return respond<B>(u); });
+}
+
+template <Basis B, class T>
+[[gnu::flatten]] void activate_relative(T* tile, Index count, T* slopes, T* nearest, T* rescale) {
+  if constexpr (decays_exponentially(B) || B == Basis::hypersphere) {
+    const auto before = Lanes<T>::load(nearest);
+    Lanes<T> least = before;
+    for (Index i = 0; i < count; ++i) least = min(least, load_row(tile, i));
+    least.store(nearest);
+    if constexpr (B == Basis::hypersphere) {
+      // Outside every sphere, the nearest unit alone is on.
+      const auto is_on = [&](Lanes<T> u) { return max(if_less(u, 1, 1), 1 - if_less(least, u, 1)); };
+      is_on(before).store(rescale);
+      apply(tile, count, slopes, [&](Lanes<T> u) { return Response<T>{is_on(u), 0}; });
+    } else {
+      const Lanes<T> lift = halvings<B>(least);
+      decay(halvings<B>(before) - lift).store(rescale);
+      apply(tile, count, slopes,
+            [&](Lanes<T> u) { return exponential_response<B>(u, decay(halvings<B>(u) - lift)); });
+    }
+  } else {
+    Lanes<T>(1).store(rescale);
+    activate<B>(tile, count, slopes);
+  }
+}
+
+template <Basis B, class T>
+[[gnu::flatten]] void activate_and_sum(const T* tile, Index count, const T* weights, T* sums) {
+  Lanes<T> sum = 0;
+  for (Index i = 0; i < count; ++i) sum = fma(weights[i], respond<B>(load_row(tile, i)).value, sum);
+  (Lanes<T>::load(sums) + sum).store(sums);
+}
+
+}  // namespace
+}  // namespace rbfnet

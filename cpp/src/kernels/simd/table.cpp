@@ -1,0 +1,36 @@
+// The kernels for one instruction set. The table is this file's only external symbol.
+#include "kernels/simd/bases.hpp"
+#include "kernels/simd/distance.hpp"
+#include "kernels/simd/panel.hpp"
+
+namespace rbfnet {
+namespace {
+
+template <class T, int... B>
+constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
+  return {
+      .lanes = kLanes<T>,
+      .copy = copy<T, T>,
+      .widen = copy<float, T>,
+      .narrow = copy<T, float>,
+      .product = product<T>,
+      .dot = dot<T>,
+      .center = center<T>,
+      .scale_rows = scale_rows<T>,
+      .scale_lanes = scale_lanes<T>,
+      .lift = lift<T>,
+      .expand = expand<T>,
+      .expand_gaussian_sum = expand_gaussian_sum<T>,
+      .subtract = subtract<T>,
+      .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>}...},
+  };
+}
+
+constexpr auto kEveryBasis = std::make_integer_sequence<int, kBasisCount>{};
+
+}  // namespace
+
+extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEveryBasis),
+                                                      make_kernels<double>(kEveryBasis)};
+
+}  // namespace rbfnet

@@ -1,0 +1,108 @@
+// The one file that speaks OpenMP.
+#include "runtime/executor.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include <exception>
+
+#include "runtime/errors.hpp"
+#include "runtime/float_mode.hpp"
+#include "runtime/host.hpp"
+
+namespace rbfnet {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double kMinTeamWork = 1e6;  // some 20 µs on one core, which waking a team can cost
+constexpr auto kPollInterval = 50ms;
+
+struct Abandoned {};  // unwinds a task after another one has failed
+
+// Calls made from several threads at once share the cores instead of each starting a full team.
+class CoreLease {
+ public:
+  explicit CoreLease(int requested) {
+    count_ = requested > 0 ? requested : std::max(1, default_thread_count() - leased_);
+    leased_ += count_;
+  }
+  ~CoreLease() { leased_ -= count_; }
+  int count() const { return count_; }
+
+ private:
+  static inline std::atomic<int> leased_ = 0;
+  int count_;
+};
+
+}  // namespace
+
+int default_thread_count() {
+#ifdef _OPENMP
+  static const int quota = cgroup_cpu_quota();
+  return is_forked_child() ? 1 : std::min({omp_get_max_threads(), omp_get_num_procs(), quota});
+#else
+  return 1;
+#endif
+}
+
+Executor::Executor(Index n_threads, Interrupt interrupt) : n_threads_(int(n_threads)), interrupt_(interrupt) {
+  require(n_threads >= 0 && n_threads <= kMaxThreads, "n_threads must be between 1 and ", kMaxThreads,
+          ", but is ", n_threads);
+}
+
+void Executor::checkpoint() {
+  if (abandoned_.load(std::memory_order_relaxed)) throw Abandoned{};
+  if (!interrupt_ || std::this_thread::get_id() != caller_) return;
+  const auto now = Clock::now();
+  if (now < next_poll_) return;
+  const bool clock_was_started = next_poll_ != Clock::time_point{};
+  next_poll_ = now + kPollInterval;
+  if (clock_was_started) interrupt_();
+}
+
+void Executor::dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker) {
+  const FloatMode mode;
+  Tasks tasks(*this, n_tasks);
+  // The OpenMP pool does not survive a fork: a child that used it would wait for ever.
+  if (n_tasks < 2 || work < kMinTeamWork || in_team_ || is_forked_child()) return worker(tasks);
+  // A team keeps its size even when tasks are few, since libgomp ends the threads that a region leaves out.
+  const CoreLease lease(n_threads_);
+  lease.count() > 1 ? run_team(lease.count(), tasks, worker) : worker(tasks);
+}
+
+void Executor::run_team([[maybe_unused]] int n_threads, Tasks& tasks,
+                        const std::function<void(Tasks&)>& worker) {
+  std::exception_ptr failure;
+  const auto guarded = [&](auto&& step) {
+    try {
+      step();
+    } catch (...) {
+      if (!abandoned_.exchange(true)) failure = std::current_exception();
+    }
+  };
+  std::atomic<int> working = 0;
+  // The caller alone can see an interrupt, so it keeps looking while other threads finish long tasks.
+  const auto watch = [&] {
+    for (const auto patience = Clock::now() + 2ms; working > 0; checkpoint())
+      Clock::now() < patience ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
+  };
+
+  in_team_ = true;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(n_threads)
+#endif
+  {
+    const FloatMode mode;
+    ++working;
+    guarded([&] { worker(tasks); });
+    --working;
+    if (std::this_thread::get_id() == caller_) guarded(watch);
+  }
+  in_team_ = false;
+  abandoned_ = false;
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace rbfnet

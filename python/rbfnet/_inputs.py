@@ -1,0 +1,118 @@
+"""Turns what users pass into what the core takes. Values (NaN, signs, definiteness) are checked in C++."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def as_floats(value: ArrayLike, name: str) -> Floats:
+    """A native, aligned array: float32 if it came as float32, else float64. It is copied only if need be."""
+    if type(value) is np.ndarray and (value.dtype is _FLOAT64 or value.dtype is _FLOAT32):
+        return value if value.flags.aligned else value.copy()
+    array = as_dense(value, name)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must be real, but is {array.dtype}")
+    if array.dtype.kind not in "fiubO":
+        raise ValueError(f"{name} must be numeric, but has dtype {array.dtype}")
+    try:
+        return np.require(array, _FLOAT32 if array.dtype.type is np.float32 else _FLOAT64, "A")
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be numeric{_first_non_number(array)}: {error}") from None
+
+
+def as_dense(value: ArrayLike, name: str) -> NDArray[Any]:
+    """`numpy.asarray`, refusing what that would silently misread."""
+    if value is None:
+        raise ValueError(f"{name} must be an array, but is None")
+    if hasattr(value, "tocsr"):
+        raise TypeError(f"{name} must be dense, but is sparse ({type(value).__name__}); use its toarray()")
+    if type(value) is not np.ndarray and hasattr(value, "recordmask") and np.ma.is_masked(value):
+        row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))[0, 0]
+        raise ValueError(f"{name} must have no masked entries, but has one in row {row}")
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+
+
+def _first_non_number(array: NDArray[Any]) -> str:
+    for index, item in np.ndenumerate(np.atleast_1d(array)):
+        if not isinstance(item, numbers.Number | np.bool_):
+            return f", but has {item!r} in row {index[0]}"
+    return ""
+
+
+def as_table(value: ArrayLike, name: str) -> Floats:
+    """`as_floats` for an array of rows."""
+    array = as_floats(value, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be 2-D (rows, features), but has shape {array.shape}. "
+            "Reshape your data with reshape(-1, 1) for one feature, or reshape(1, -1) for one row"
+        )
+    return array
+
+
+def as_columns(value: ArrayLike, name: str) -> Floats:
+    """`as_floats` for one column, (n,), or several, (n, k)."""
+    array = as_floats(value, name)
+    if array.ndim not in (1, 2) or array.shape[1:] == (0,):
+        raise ValueError(f"{name} must have shape (n,) or (n, k) with k > 0, but has shape {array.shape}")
+    return array
+
+
+def as_sample_weights(value: ArrayLike | None, n_rows: int) -> Floats | None:
+    if value is None:
+        return None
+    weights = as_floats(value, "sample_weight")
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), but has shape {weights.shape}")
+    return np.broadcast_to(weights, (n_rows,))
+
+
+def as_integer(value: object, name: str, least: int = 1, most: int = 2**62) -> int:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, but is {value!r}")
+    if not least <= int(value) <= most:
+        bound = f"at least {least}" if int(value) < least else f"at most {most}"
+        raise ValueError(f"{name} must be {bound}, but is {value}")
+    return int(value)
+
+
+def as_non_negative(value: object, name: str) -> float:
+    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, but is {value!r}")
+    if not 0 <= float(value) < np.inf:
+        raise ValueError(f"{name} must be finite and not negative, but is {value}")
+    return float(value)
+
+
+def as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, but is {value!r}")
+    return bool(value)
+
+
+def as_name(value: object, name: str) -> str:
+    """An option chosen by name; the core knows the choices."""
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, but is {value!r}")
+    return value
+
+
+def as_threads(n_threads: int | None) -> int:
+    """The core takes 0 for the default."""
+    return 0 if n_threads is None else as_integer(n_threads, "n_threads")
+
+
+def as_seed(random_state: object) -> int:
+    """An integer is the seed, a NumPy generator gives one, and None asks the system for one."""
+    if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes((random_state or np.random.default_rng()).bytes(8), "little")
+    return as_integer(random_state, "random_state", least=0, most=2**64 - 1)
