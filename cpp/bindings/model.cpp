@@ -1,7 +1,87 @@
+#include "model/model.hpp"
+
 #include "convert.hpp"
+#include "model/activations.hpp"
+#include "runtime/host.hpp"
+#include "runtime/names.hpp"
 
 namespace rbfnet::python {
+namespace {
 
-void bind_model(py::module_&) {}
+std::vector<double> to_vector(const std::optional<Doubles>& array) {
+  const auto values = as_span(array);
+  return {values.begin(), values.end()};
+}
+
+Units make_units(const Doubles& centers, const Doubles& sigma, const std::optional<Doubles>& inv_cov,
+                 std::string_view basis, std::string_view norm) {
+  return {to_matrix(centers), to_matrix(sigma), to_matrix(inv_cov),
+          parse_option<Basis>("basis", basis, kBasisNames), parse_option<Norm>("norm", norm, kNormNames)};
+}
+
+Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
+                     bool normalize, const std::optional<Doubles>& counts,
+                     const std::optional<Doubles>& ranges) {
+  return {to_matrix(weights), to_vector(bias),   to_matrix(linear),
+          normalize,          to_vector(counts), to_vector(ranges)};
+}
+
+// Calls `job(X, out, executor)` on views of the precision that the two arrays share.
+template <class Job>
+void evaluate(const py::array& X, py::array& out, Index n_threads, Job job) {
+  as_table(X).visit([&]<class Q>(View<const Q> rows) {
+    const auto results = view_of(out, static_cast<Q*>(out.mutable_data()));
+    without_gil(n_threads, [&](Executor& executor) { job(rows, results, executor); });
+  });
+}
+
+// A getter that copies a member out, so that nothing can change a model.
+template <class Owner, class Member>
+auto copied(Member Owner::* member) {
+  return [member](const Owner& owner) { return to_array(owner.*member); };
+}
+
+}  // namespace
+
+void bind_model(py::module_& module) {
+  py::class_<Units>(module, "Units")
+      .def(py::init(&make_units))
+      .def_property_readonly("centers", copied(&Units::centers))
+      .def_property_readonly("sigma", copied(&Units::sigma))
+      .def_property_readonly("inv_cov", copied(&Units::inv_cov))
+      .def_property_readonly("basis", [](const Units& units) { return name_of(units.basis); })
+      .def_property_readonly("norm", [](const Units& units) { return name_of(units.norm); });
+
+  py::class_<Readout>(module, "Readout")
+      .def(py::init(&make_readout))
+      .def_property_readonly("weights", copied(&Readout::weights))
+      .def_property_readonly("bias", copied(&Readout::bias))
+      .def_property_readonly("linear", copied(&Readout::linear))
+      .def_readonly("normalize", &Readout::normalize)
+      .def_property_readonly("counts", copied(&Readout::counts))
+      .def_property_readonly("ranges", copied(&Readout::ranges));
+
+  py::class_<Model>(module, "Model")
+      .def(py::init([](const Units& units, const Readout& readout) {
+        return without_gil(0, [&](Executor& executor) { return Model(units, readout, executor); });
+      }))
+      .def_property_readonly("units", &Model::units)
+      .def_property_readonly("readout", &Model::readout)
+      .def_property_readonly("n_features", &Model::n_features)
+      .def_property_readonly("n_outputs", &Model::n_outputs)
+      .def("predict", [](const Model& model, const py::array& X, py::array out, Index n_threads) {
+        evaluate(X, out, n_threads, [&](auto rows, auto results, Executor& executor) {
+          model.predict(rows, results, executor);
+        });
+      });
+
+  module.def("activations", [](const Units& units, const py::array& X, py::array out, bool squared_distances,
+                               Index n_threads) {
+    evaluate(X, out, n_threads, [&](Table rows, auto results, Executor& executor) {
+      Activations(units, rows.is_float32(), executor).write(rows, results, squared_distances, executor);
+    });
+  });
+  module.def("require_memory", require_memory);
+}
 
 }  // namespace rbfnet::python

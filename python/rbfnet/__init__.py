@@ -4,5 +4,7 @@ from ._cluster import Clustering, kmeans
 from ._core import version as __version__
 from ._info import info
 from ._lstsq import lstsq
+from ._model import Model
+from ._units import activations, distances
 
-__all__ = ["Clustering", "__version__", "info", "kmeans", "lstsq"]
+__all__ = ["Clustering", "Model", "__version__", "activations", "distances", "info", "kmeans", "lstsq"]

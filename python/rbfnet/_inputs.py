@@ -116,3 +116,18 @@ def as_seed(random_state: object) -> int:
     if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes((random_state or np.random.default_rng()).bytes(8), "little")
     return as_integer(random_state, "random_state", least=0, most=2**64 - 1)
+
+
+def as_output(out: object, shape: tuple[int, ...], rows: Floats) -> Floats:
+    """The caller's array for the results of `rows`, once it is known to be safe to write."""
+    if not isinstance(out, np.ndarray) or hasattr(out, "recordmask"):
+        raise TypeError(f"out must be a plain NumPy array, but is a {type(out).__name__}")
+    if out.shape != shape or out.dtype != rows.dtype:
+        raise ValueError(
+            f"out must have shape {shape} and dtype {rows.dtype}, but has {out.shape} and {out.dtype}"
+        )
+    if not (out.flags.writeable and out.flags.aligned):
+        raise ValueError(f"out must be {'aligned' if out.flags.writeable else 'writeable'}, but is not")
+    if np.shares_memory(out, rows):
+        raise ValueError("out must not overlap X, but they share memory")
+    return out

@@ -37,11 +37,11 @@ constexpr double argument_scale(Basis basis) {
 }
 
 // A power p with |φ| ≤ (1 + ρ)ᵖ. It is 0 for the bases that decay.
-constexpr int growth(Basis basis) {
+constexpr double growth(Basis basis) {
   switch (basis) {
     case Basis::multiquadric:
     case Basis::linear: return 1;
-    case Basis::thin_plate:
+    case Basis::thin_plate: return 2.4;
     case Basis::cubic: return 3;
     case Basis::quintic: return 5;
     default: return 0;

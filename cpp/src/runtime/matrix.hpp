@@ -79,7 +79,7 @@ class Scratch {
   T* data() { return heap_.empty() ? stack_ : heap_.data(); }
 
  private:
-  static constexpr Index kStackSize = 48 * 1024 / sizeof(T);
+  static constexpr Index kStackSize = 64 * 1024 / sizeof(T);
   alignas(kCacheLine) T stack_[kStackSize];
   Buffer<T> heap_;
 };

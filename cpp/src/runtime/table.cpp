@@ -7,7 +7,6 @@
 #include "runtime/errors.hpp"
 
 namespace rbfnet {
-namespace {
 
 bool all_finite(const Table& table) {
   return table.visit([](auto view) {
@@ -19,8 +18,6 @@ bool all_finite(const Table& table) {
     return faults == 0;
   });
 }
-
-}  // namespace
 
 Matrix<double> Table::gather(std::span<const Index> rows) const {
   Matrix<double> result(std::ssize(rows), cols());

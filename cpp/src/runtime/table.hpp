@@ -43,6 +43,8 @@ class Table {
   std::variant<View<const float>, View<const double>> view_;
 };
 
+bool all_finite(const Table& table);
+
 // Rejects the first NaN or infinity by its row and column.
 void require_finite(const Table& table, std::string_view name);
 void require_finite(const Table& table, std::string_view name, Executor& executor);

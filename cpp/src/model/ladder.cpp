@@ -1,0 +1,106 @@
+#include "model/ladder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/dispatch.hpp"
+#include "runtime/errors.hpp"
+
+namespace rbfnet {
+namespace {
+
+// The expanded form may cost float64 this much; beyond it, subtraction takes over.
+constexpr double kFloat64Tolerance = 1e-13;
+
+// Reaches whose fifth power (float32) or square (float64) is still finite.
+template <class T>
+constexpr double kMaxReach = sizeof(T) == 4 ? 1e6 : 1e150;
+
+// Beyond this the d²/2 quadratic terms of a block no longer stay in the L2 cache.
+constexpr Index kMaxFeaturesToExpandFully = 48;
+
+bool can_expand(const Units& units, const Metric& metric) {
+  return units.norm == Norm::euclidean && is_smooth_in_square(units.basis) &&
+         (metric.local != LocalMetric::full || metric.rank() <= kMaxFeaturesToExpandFully);
+}
+
+// Whether the layer's numbers and their squares keep clear of float32's overflow and underflow.
+bool suits_float32(const Units& units, const Metric& metric, const Extent& extent) {
+  const auto is_moderate = [](double x) { return x == 0 || (std::abs(x) > 1e-15 && std::abs(x) < 1e15); };
+  const double spread = std::ranges::max(extent.centers, {}, &Extent::Center::distance).distance;
+  // A hypersphere's edge turns any rounding into a whole weight.
+  return units.basis != Basis::hypersphere && (spread > 1e-6 || growth(units.basis) == 0) && spread < 1e15 &&
+         std::ranges::all_of(extent.gauge, is_moderate) && std::ranges::all_of(metric.scales, is_moderate) &&
+         std::ranges::all_of(
+             extent.origin, [](double x) { return std::abs(x) < 1e15; }) &&
+         (metric.local > LocalMetric::scalar || std::ranges::all_of(metric.factors.values(), is_moderate));
+}
+
+// The largest reach that is accurate, to a few percent; 0 if none is.
+double largest_reach(double most, const std::function<bool(double)>& is_accurate) {
+  double good = 1e-3;
+  if (is_accurate(most)) return most;
+  if (!is_accurate(good)) return 0;
+  for (double bad = most; bad > 1.05 * good;) {
+    const double middle = std::sqrt(good * bad);
+    (is_accurate(middle) ? good : bad) = middle;
+  }
+  return good;
+}
+
+}  // namespace
+
+Ladder::Ladder(const Units& units, const Accuracy& accuracy, Executor& executor)
+    : survives_overflow_(accuracy.survives_overflow),
+      count_(units.count()),
+      panel_row_bytes_(kernels<double>().lanes * sizeof(double)) {
+  const Metric metric(units, executor);
+  const Extent extent(units, metric, accuracy.least_gauge);
+  origin_ = extent.origin;
+  const double rank = metric.rank();
+  work_per_row_ = count_ * (2 * rank * (metric.local == LocalMetric::full ? rank / 2 : 1) + 24) +
+                  2.0 * metric.projection.size() + 32.0 * n_features();
+
+  const auto try_rung = [&]<class T>(T, Form form, double tolerance, double reach_so_far) {
+    const bool is_exact = Layer<T>::subtracts_exactly(units, metric, form);
+    const double reach = largest_reach(kMaxReach<T>, [&](double reach) {
+      executor.checkpoint();
+      const auto errors = unit_errors(units, metric, extent, form, is_exact, reach);
+      return std::numeric_limits<T>::epsilon() * accuracy.error(errors, extent, reach) <= tolerance;
+    });
+    if (reach > reach_so_far) add_rung<T>(units, metric, extent, form, reach);
+    return reach;
+  };
+  const bool expands = can_expand(units, metric);
+  if (const double tolerance = accuracy.float32_tolerance;
+      tolerance > 0 && suits_float32(units, metric, extent))
+    try_rung(float{}, Form::subtracted, tolerance,
+             expands ? try_rung(float{}, Form::expanded, tolerance, 0) : 0);
+  n_float32_rungs_ = rungs_.size();
+  if (expands) try_rung(double{}, Form::expanded, kFloat64Tolerance, 0);
+  add_rung<double>(units, metric, extent, Form::subtracted, kMaxReach<double>);
+}
+
+template <class T>
+void Ladder::add_rung(const Units& units, const Metric& metric, const Extent& extent, Form form,
+                      double reach) {
+  rungs_.push_back({Layer<T>(units, metric, extent, form), reach * reach});
+  block_size_ = std::max(block_size_, std::get<Layer<T>>(rungs_.back().layer).block_size());
+}
+
+Index Ladder::max_lanes(bool in_float32) const {
+  return panel_row_bytes_ / (in_float32 && n_float32_rungs_ > 0 ? sizeof(float) : sizeof(double));
+}
+
+void Ladder::require_features(const Table& X) const {
+  require(X.cols() == n_features(), "X has ", X.cols(), " features, but the centers have ", n_features());
+}
+
+void Ladder::reject_rows(const Table& X, Index first, Index end) {
+  require_finite(X.row_range(0, end), "X");  // from the top, so that every thread names the same row
+  reject("X must lie within ", kMaxReach<double>, " widths of the centers, but a row between ", first,
+         " and ", end - 1, " does not");
+}
+
+}  // namespace rbfnet

@@ -1,0 +1,99 @@
+// One hidden layer at several levels of care, fastest first: float32 and then float64, each expanded and then
+// subtracted. Every rung knows the reach within which it is accurate enough. A block of rows takes the first
+// rung that covers it, so far queries and ill-conditioned models cost time and never accuracy.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "model/rounding.hpp"
+
+namespace rbfnet {
+
+struct Accuracy {
+  // The error of the result as a multiple of ε, given the units' errors for queries within `reach`.
+  std::function<double(std::span<const UnitError>, const Extent&, double reach)> error;
+  // The most that error may be in float32; 0 for no float32 rungs.
+  double float32_tolerance;
+  // Whether the result stays right when a distance overflows.
+  bool survives_overflow;
+  std::span<const double> least_gauge = {};
+};
+
+class Ladder {
+ public:
+  Ladder(const Units& units, const Accuracy& accuracy, Executor& executor);
+
+  Index count() const { return count_; }
+  Index n_features() const { return std::ssize(origin_); }
+  const std::vector<double>& origin() const { return origin_; }
+  double work_per_row() const { return work_per_row_; }
+  Index max_lanes(bool in_float32) const;
+
+  // Calls `sink(layer, block, first_row)` on every block of X, in parallel, with a Layer<float> or
+  // Layer<double>. `extra_rows` panel rows are kept for it in block.extra, and it does `extra_work`
+  // operations a row.
+  template <class Sink>
+  void for_each_block(const Table& X, bool in_float32, Index extra_rows, double extra_work,
+                      Executor& executor, Sink&& sink) const {
+    require_features(X);
+    const Index n = X.rows(), lanes = max_lanes(in_float32), n_blocks = ceil_div(n, lanes);
+    const double work = lanes * (work_per_row_ + extra_work);
+    const Index step = lanes * Executor::items_per_task(n_blocks, work);
+    executor.run(ceil_div(n, step), n_blocks * work, [&](Executor::Tasks& tasks) {
+      Scratch<std::byte> scratch(scratch_bytes(extra_rows));
+      while (const auto task = tasks.next())
+        descend(in_float32 ? 0 : n_float32_rungs_, X, *task * step, std::min(n, (*task + 1) * step),
+                scratch.data(), sink);
+    });
+  }
+
+  // The same for rows `first` to `end`, in float64 and on this thread.
+  template <class Sink>
+  void walk(const Table& X, Index first, Index end, Index extra_rows, Sink&& sink) const {
+    Scratch<std::byte> scratch(scratch_bytes(extra_rows));
+    descend(n_float32_rungs_, X, first, end, scratch.data(), sink);
+  }
+
+ private:
+  struct Rung {
+    std::variant<Layer<float>, Layer<double>> layer;
+    double squared_reach;
+  };
+
+  template <class Sink>
+  void descend(std::size_t rung, const Table& X, Index first, Index end, std::byte* memory,
+               Sink& sink) const {
+    if (rung == rungs_.size()) reject_rows(X, first, end);
+    std::visit(
+        [&]<class T>(const Layer<T>& layer) {
+          for (; first < end; first += layer.lanes()) {
+            const auto block =
+                layer.block_in(reinterpret_cast<T*>(memory), std::min(layer.lanes(), end - first));
+            const Table rows = X.row_range(first, block.n_rows);
+            if (layer.load(rows, block) <= rungs_[rung].squared_reach ||
+                (rung + 1 == rungs_.size() && survives_overflow_ && all_finite(rows))) {
+              sink(layer, block, first);
+            } else {
+              descend(rung + 1, X, first, first + block.n_rows, memory, sink);
+            }
+          }
+        },
+        rungs_[rung].layer);
+  }
+
+  template <class T>
+  void add_rung(const Units&, const Metric&, const Extent&, Form form, double reach);
+  void require_features(const Table& X) const;
+  Index scratch_bytes(Index extra_rows) const { return (block_size_ + extra_rows) * panel_row_bytes_; }
+  [[noreturn]] static void reject_rows(const Table& X, Index first, Index end);
+
+  std::vector<Rung> rungs_;
+  std::size_t n_float32_rungs_ = 0;
+  bool survives_overflow_;
+  Index count_, block_size_ = 0, panel_row_bytes_;
+  double work_per_row_;
+  std::vector<double> origin_;
+};
+
+}  // namespace rbfnet

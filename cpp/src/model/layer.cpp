@@ -1,0 +1,187 @@
+#include "model/layer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernels/dispatch.hpp"
+#include "linalg/symmetric.hpp"
+
+namespace rbfnet {
+
+template <class T>
+Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, Form form)
+    : kernels_(&rbfnet::kernels<T>()),
+      basis_(units.basis),
+      norm_(units.norm),
+      local_(metric.local),
+      form_(form),
+      is_exact_(subtracts_exactly(units, metric, form)),
+      origin_(extent.origin.begin(), extent.origin.end()),
+      gauge_(extent.gauge.begin(), extent.gauge.end()),
+      scales_(metric.scales.begin(), metric.scales.end()),
+      zeros_(lanes()),
+      projection_(metric.projection.view()),
+      centers_(units.count(), metric.rank()),
+      factors_(metric.factors.rows(), metric.factors.cols()) {
+  const double scale = argument_scale(basis_);
+  std::ranges::transform(metric.factors.values(), factors_.data(), [&](double factor) {
+    return T(local_ <= LocalMetric::scalar ? scale * factor * factor : std::sqrt(scale) * factor);
+  });
+  transform_centers(units.centers);
+  if (form == Form::expanded) expand_centers(metric);
+  if (form == Form::expanded || local_ <= LocalMetric::scalar) put_centers_in_lanes();
+}
+
+template <class T>
+bool Layer<T>::subtracts_exactly(const Units& units, const Metric& metric, Form form) {
+  const auto is_power_of_two = [](double x) { return x > 0 && x == std::ldexp(1.0, std::ilogb(x)); };
+  return form == Form::subtracted && metric.projection.empty() &&
+         std::ranges::all_of(metric.scales, is_power_of_two) &&
+         std::ranges::all_of(units.centers.values(), [](double x) { return T(x) == x; });
+}
+
+template <class T>
+void Layer<T>::transform(const T* offsets, T* features) const {
+  if (projection_.empty()) {
+    kernels_->scale_rows(offsets, n_features(), scales_.data(), features);
+  } else {
+    kernels_->product(projection_, offsets, lanes(), features, lanes(), Update::assign);
+  }
+}
+
+// Centres go through the same arithmetic as rows, so that a row equal to a centre is at distance 0 exactly.
+template <class T>
+void Layer<T>::transform_centers(const Matrix<double>& centers) {
+  Matrix<T> offsets(n_features(), lanes()), features(rank(), lanes());
+  for (Index first = 0; first < count(); first += lanes()) {
+    const Index width = std::min(lanes(), count() - first);
+    for (Index j = 0; j < width; ++j)
+      for (Index k = 0; k < n_features(); ++k)
+        offsets(k, j) = T(centers(first + j, k) - (is_exact_ ? 0 : origin_[k]));
+    transform(offsets.data(), features.data());
+    copy(features.view().col_range(0, width).transposed(), centers_.view().row_range(first, width));
+  }
+}
+
+// With P the centre's matrix, u = zᵀPz − 2(Pc)·z + cᵀPc. The terms are in the order that `lift` makes them.
+template <class T>
+void Layer<T>::expand_centers(const Metric& metric) {
+  const Index r = rank();
+  const Index n_quadratic[] = {0, 1, r, r * (r + 1) / 2};
+  const double scale = argument_scale(basis_);
+  coefficients_ = Matrix<T>(count(), r + n_quadratic[int(local_)]);
+  constants_.resize(count());
+  for (Index j = 0; j < count(); ++j) {
+    const auto center = centers_.row(j);
+    const auto factor = metric.factors.row(j);
+    const auto full =
+        local_ == LocalMetric::full ? square_of_factor({factor.data(), r, r}) : Matrix<double>();
+    T* quadratic = coefficients_.row(j).data() + r;
+    if (local_ == LocalMetric::scalar) *quadratic = factors_(j, 0);
+    double constant = 0;
+    for (Index k = 0; k < r; ++k) {
+      double pull = 0;
+      if (local_ == LocalMetric::full) {
+        for (Index l = 0; l < r; ++l) pull += scale * full(k, l) * center[l];
+        for (Index l = 0; l <= k; ++l) *quadratic++ = T((l < k ? 2 : 1) * scale * full(k, l));
+      } else if (local_ == LocalMetric::diagonal) {
+        quadratic[k] = T(scale * factor[k] * factor[k]);
+        pull = double(quadratic[k]) * center[k];
+      } else {
+        pull = double(factors_(j, 0)) * center[k];
+      }
+      coefficients_(j, k) = T(-2 * pull);
+      constant += pull * center[k];
+    }
+    constants_[j] = T(constant);
+  }
+}
+
+template <class T>
+void Layer<T>::put_centers_in_lanes() {
+  const bool is_expanded = form_ == Form::expanded;
+  const Matrix<T>& source = is_expanded ? coefficients_ : centers_;
+  const T* last_row = is_expanded ? constants_.data() : factors_.data();
+  center_panels_ = Matrix<T>(ceil_div(count(), lanes()), (depth() + 1) * lanes());
+  for (Index slot = 0; slot < center_panels_.rows() * lanes(); ++slot) {
+    const Index j = std::min(slot, count() - 1);
+    T* lane = &center_panels_(slot / lanes(), slot % lanes());
+    for (Index k = 0; k < depth(); ++k) lane[k * lanes()] = source(j, k);
+    lane[depth() * lanes()] = last_row[j];
+  }
+}
+
+template <class T>
+RowBlock<T> Layer<T>::block_in(T* memory, Index n_rows) const {
+  const auto take = [&](Index rows) { return std::exchange(memory, memory + rows * lanes()); };
+  return {n_rows, take(n_features() + 1), take(depth() + 1), take(rank()), take(kTileCenters), memory};
+}
+
+template <class T>
+T Layer<T>::load(const Table& rows, const RowBlock<T>& block) const {
+  const Index d = n_features();
+  if (block.n_rows < lanes()) std::fill_n(block.offsets, d * lanes(), T(0));
+  rows.visit([&](auto view) { copy(view.transposed(), View<T>{block.offsets, d, block.n_rows, lanes()}); });
+  std::fill_n(block.offsets + d * lanes(), lanes(), T(1));
+  if (is_exact_) transform(block.offsets, block.features);
+  const T reach = kernels_->center(block.offsets, d, block.n_rows, origin_.data(), gauge_.data());
+  if (!is_exact_) transform(block.offsets, block.features);
+  if (form_ == Form::expanded) {
+    kernels_->lift(block.features, rank(), local_);
+    T* length = block.features + rank() * lanes();
+    if (local_ == LocalMetric::none) kernels_->scale_rows(length, 1, factors_.data(), length);
+  }
+  return reach;
+}
+
+// Under one shared width ‖z‖² needs no coefficient, so it starts the sum and saves an FMA.
+template <class T>
+const T* Layer<T>::row_offsets(const RowBlock<T>& block) const {
+  return local_ == LocalMetric::none ? block.features + rank() * lanes() : zeros_.data();
+}
+
+template <class T>
+Expansion<T> Layer<T>::expansion(const RowBlock<T>& block, Index first, Index count) const {
+  return {coefficients_.view().row_range(first, count), &constants_[first], block.features,
+          row_offsets(block)};
+}
+
+template <class T>
+void Layer<T>::measure(const RowBlock<T>& block, Index first, Index count) const {
+  if (form_ == Form::expanded) return kernels_->expand(expansion(block, first, count), block.tile, lanes());
+  kernels_->subtract({centers_.view().row_range(first, count), block.features, &factors_(first, 0)}, norm_,
+                     local_, block.tile, lanes(), block.spare);
+}
+
+template <class T>
+void Layer<T>::sum(const RowBlock<T>& block, const T* weights, T* sums) const {
+  for (Index first = 0; first < count(); first += kTileCenters) {
+    const Index size = std::min(kTileCenters, count() - first);
+    if (form_ == Form::expanded && basis_ == Basis::gaussian) {
+      kernels_->expand_gaussian_sum(expansion(block, first, size), weights + first, sums);
+    } else {
+      measure(block, first, size);
+      basis_kernels().activate_and_sum(block.tile, size, weights + first, sums);
+    }
+  }
+}
+
+template <class T>
+void Layer<T>::measure_row(const RowBlock<T>& block, Index row, T* arguments) const {
+  const View<const T> point{block.features + row, 1, depth(), 0, lanes()};
+  for (Index p = 0; p < center_panels_.rows(); ++p, arguments += lanes()) {
+    const T* panel = center_panels_.row(p).data();
+    const T* last_row = panel + depth() * lanes();
+    if (form_ == Form::expanded) {
+      kernels_->expand({point, row_offsets(block) + row, panel, last_row}, arguments, 0);
+    } else {
+      kernels_->subtract({point, panel, nullptr, last_row}, norm_, local_, arguments, 0, nullptr);
+    }
+  }
+}
+
+template class Layer<float>;
+template class Layer<double>;
+
+}  // namespace rbfnet

@@ -1,0 +1,86 @@
+// A hidden layer laid out for the kernels, in one precision and one form of the distance.
+#pragma once
+
+#include "kernels/kernels.hpp"
+#include "model/extent.hpp"
+#include "runtime/table.hpp"
+
+namespace rbfnet {
+
+enum class Form {
+  expanded,    // ‖z‖² + ‖c‖² − 2z·c: one FMA a term, but it cancels far from the origin
+  subtracted,  // ‖z − c‖²
+};
+
+// Centres in a tile: enough to hide a call, and few enough that several tiles stay in L1.
+inline constexpr Index kTileCenters = 96;
+
+// Up to one panel of rows, and the working memory that goes with it.
+template <class T>
+struct RowBlock {
+  Index n_rows;
+  T* offsets;   // x − origin, then a row of ones
+  T* features;  // z = S(x − origin), then the terms of the expansion
+  T* spare;     // `rank` rows for the kernels' own use
+  T* tile;      // kTileCenters rows
+  T* extra;     // whatever more the caller asked for
+};
+
+template <class T>
+class Layer {
+ public:
+  Layer(const Units& units, const Metric& metric, const Extent& extent, Form form);
+
+  // Whether rows and centres reach the subtraction unrounded, so that the error is relative to the distance.
+  static bool subtracts_exactly(const Units& units, const Metric& metric, Form form);
+
+  const Kernels<T>& kernels() const { return *kernels_; }
+  const BasisKernels<T>& basis_kernels() const { return kernels_->bases[int(basis_)]; }
+  Index lanes() const { return kernels_->lanes; }
+  Index count() const { return centers_.rows(); }
+  Index rank() const { return centers_.cols(); }
+  Index n_features() const { return std::ssize(origin_); }
+  Index depth() const { return form_ == Form::expanded ? coefficients_.cols() : rank(); }
+
+  // Panel rows that a block takes before its `extra`.
+  Index block_size() const { return n_features() + 1 + depth() + 1 + rank() + kTileCenters; }
+  RowBlock<T> block_in(T* memory, Index n_rows) const;
+
+  // Returns the rows' largest squared reach, or NaN.
+  T load(const Table& rows, const RowBlock<T>& block) const;
+
+  // block.tile ← the basis's arguments for `count` centres from `first`.
+  void measure(const RowBlock<T>& block, Index first, Index count) const;
+  // sums[lane] += Σ weights[j] · φⱼ over all centres.
+  void sum(const RowBlock<T>& block, const T* weights, T* sums) const;
+
+  // With too few rows to fill the lanes, centres go there instead. `measure_row` writes the arguments of one
+  // row for all centres, repeating the last up to a whole number of panels.
+  bool measures_single_rows() const { return !center_panels_.empty(); }
+  void measure_row(const RowBlock<T>& block, Index row, T* arguments) const;
+
+ private:
+  void transform(const T* offsets, T* features) const;
+  void transform_centers(const Matrix<double>& centers);
+  void expand_centers(const Metric& metric);
+  void put_centers_in_lanes();
+  const T* row_offsets(const RowBlock<T>& block) const;
+  Expansion<T> expansion(const RowBlock<T>& block, Index first, Index count) const;
+
+  const Kernels<T>* kernels_;
+  Basis basis_;
+  Norm norm_;
+  LocalMetric local_;
+  Form form_;
+  bool is_exact_;
+  Buffer<T> origin_, gauge_, scales_, zeros_;
+  Matrix<T> projection_;
+  Matrix<T> centers_;       // S(c − origin), or Sc if exact
+  Matrix<T> factors_;       // as Differences takes them
+  Matrix<T> coefficients_;  // of the expansion's terms, a row for each centre
+  Buffer<T> constants_;     // and its constant term
+  // For each panel of centres: their coordinates or coefficients, then a row of their factors or constants.
+  Matrix<T> center_panels_;
+};
+
+}  // namespace rbfnet

@@ -1,0 +1,59 @@
+// A fitted network: immutable, and safe to share between threads.
+#pragma once
+
+#include <tuple>
+#include <vector>
+
+#include "model/ladder.hpp"
+
+namespace rbfnet {
+
+// The output layer, in the units of X and y: k outputs.
+struct Readout {
+  Matrix<double> weights;    // m × k
+  std::vector<double> bias;  // k
+  Matrix<double> linear{};   // d × k, or empty
+  bool normalize = false;
+  std::vector<double> counts{};  // m, or empty; only if normalised
+  // For each output, the S of the float32 guarantee: the training target's range. Empty means Σ|w|.
+  std::vector<double> ranges{};
+};
+
+void require_normalizable(Basis basis, bool normalize);
+
+// The output layer as the kernels take it: a row for each output.
+template <class T>
+struct PackedReadout {
+  PackedReadout(const Readout& readout, const std::vector<double>& origin);
+
+  Matrix<T> weights;  // padded with zeros to whole panels; if normalised, times counts, and counts last
+  Matrix<T> tail;     // the linear part if any, then the value at the origin
+  Buffer<T> seeds;    // vanishing starts for a normalised network's sums, which keep 0/0 away
+};
+
+class Model {
+ public:
+  Model(Units units, Readout readout, Executor& executor);
+
+  const Units& units() const { return units_; }
+  const Readout& readout() const { return readout_; }
+  Index n_features() const { return units_.n_features(); }
+  Index n_outputs() const { return readout_.weights.cols(); }
+
+  // out is n × k. In float32 it is within 1e-4 · S, plus one ulp, of the result in float64.
+  template <class Q>
+  void predict(View<const Q> X, View<Q> out, Executor& executor) const;
+
+ private:
+  template <class T>
+  const PackedReadout<T>& packed() const {
+    return std::get<PackedReadout<T>>(packed_);
+  }
+
+  Units units_;
+  Readout readout_;
+  Ladder ladder_;
+  std::tuple<PackedReadout<float>, PackedReadout<double>> packed_;
+};
+
+}  // namespace rbfnet

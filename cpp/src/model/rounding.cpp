@@ -1,0 +1,61 @@
+#include "model/rounding.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rbfnet {
+namespace {
+
+constexpr double kBasisError = 6;  // the polynomial, the argument's own rounding and the weight's
+
+double square(double x) { return x * x; }
+
+}  // namespace
+
+std::vector<UnitError> unit_errors(const Units& units, const Metric& metric, const Extent& extent, Form form,
+                                   bool is_exact, double reach) {
+  const bool is_local_full = metric.local == LocalMetric::full;
+  const double power = growth(units.basis);
+  const double chain = std::sqrt(double(is_local_full ? square(metric.rank()) : metric.rank()) + 2);
+  const double steepness = units.basis == Basis::gaussian ? 0.7 : 2;  // follows the largest |dφ/dρ²|
+  const double mixing = metric.mixes_features() ? std::sqrt(double(units.n_features())) : 0;
+
+  std::vector<UnitError> errors;
+  errors.reserve(units.count());
+  for (const Extent::Center& center : extent.centers) {
+    // A query near a centre has that centre's reach, unless features cancel in the metric.
+    const double near_reach = center.reach + (mixing > 0 ? center.share * reach : 0);
+    const double farthest = 1 + center.distance + center.stretch * reach;
+    const double shift = (2 * !is_exact + mixing) * near_reach;
+    const double cancellation = square(std::max(center.distance, is_local_full ? near_reach : 0)) + 1;
+    const double position = shift + (form == Form::expanded ? steepness * chain * cancellation : 0);
+    const double size = power > 0 ? std::pow(farthest, power) * (1 + power * chain / kBasisError) : 1;
+    errors.push_back(
+        {size, std::max(power, 1.0) * position, farthest * (shift + chain * farthest) + position});
+  }
+  return errors;
+}
+
+double activation_error(std::span<const UnitError> units) {
+  return kBasisError + std::ranges::max(units, {}, &UnitError::position).position;
+}
+
+double weighted_sum_error(std::span<const UnitError> units, std::span<const double> weights) {
+  double absolute_sum = 0, partial_sum = 0, partial_squares = 0, term_squares = 0;
+  for (Index j = 0; j < std::ssize(weights); ++j) {
+    const double term = weights[j] * units[j].size;
+    absolute_sum += std::abs(term);
+    partial_squares += square(partial_sum += term);
+    term_squares += square(term * (kBasisError + units[j].position));
+  }
+  return std::max(absolute_sum, std::sqrt(partial_squares)) + std::sqrt(term_squares);
+}
+
+double weighted_mean_error(std::span<const UnitError> units, std::span<const double> weights) {
+  double largest = 0;
+  for (Index j = 0; j < std::ssize(weights); ++j) largest = std::max(largest, std::abs(weights[j]));
+  const double summing = std::sqrt(kTileCenters + double(std::ssize(weights)) / kTileCenters);
+  return largest * (kBasisError + summing + std::ranges::max(units, {}, &UnitError::relative).relative);
+}
+
+}  // namespace rbfnet

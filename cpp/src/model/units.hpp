@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kernels/basis.hpp"
+#include "runtime/matrix.hpp"
+
+namespace rbfnet {
+
+// A hidden layer as users give and read it, in the units of X: m centres in d features.
+struct Units {
+  Matrix<double> centers;         // m × d
+  Matrix<double> sigma{1, 1, 1};  // (1 or m) × (1 or d)
+  Matrix<double> inv_cov{};       // empty, d × d, or m such matrices one below another
+  Basis basis = Basis::gaussian;
+  Norm norm = Norm::euclidean;
+
+  Index count() const { return centers.rows(); }
+  Index n_features() const { return centers.cols(); }
+  double width(Index center, Index feature) const {
+    return sigma(sigma.rows() > 1 ? center : 0, sigma.cols() > 1 ? feature : 0);
+  }
+};
+
+}  // namespace rbfnet
