@@ -6,22 +6,21 @@
 namespace rbfnet {
 namespace {
 
-// One round of a transposition: two vectors exchange their alternate runs of `Run` elements.
-template <std::size_t Run, bool Upper>
-struct ExchangeRuns {
-  static constexpr std::size_t get(std::size_t lane, std::size_t size) {
-    return (lane & Run ? size + lane - Run : lane) + (Upper ? Run : 0);
-  }
-};
+// Two vectors exchange their alternate runs of `Run` elements. This uses the compiler's shuffle because
+// xsimd 14.1 mistakes some of these patterns for in-lane ones, and transposes AVX-512 through memory.
+template <int Run, class T, int... Lane>
+RBFNET_INLINE void exchange_runs(Vector<T>& a, Vector<T>& b, std::integer_sequence<int, Lane...>) {
+  constexpr int kSize = sizeof...(Lane);
+  const auto x = a.data, y = b.data;
+  a = __builtin_shufflevector(x, y, (Lane & Run ? kSize + Lane - Run : Lane)...);
+  b = __builtin_shufflevector(x, y, (Lane & Run ? kSize + Lane : Lane + Run)...);
+}
 
 template <class T, int Run = Vector<T>::size / 2>
 RBFNET_INLINE void transpose(Vector<T>* square) {
-  using Position = xsimd::as_unsigned_integer_t<T>;
   unrolled<Vector<T>::size>([&](int i) {
-    if (i & Run) return;
-    const Vector<T> a = square[i], b = square[i | Run];
-    square[i] = xsimd::shuffle(a, b, xsimd::make_batch_constant<Position, ExchangeRuns<Run, false>>());
-    square[i | Run] = xsimd::shuffle(a, b, xsimd::make_batch_constant<Position, ExchangeRuns<Run, true>>());
+    if (!(i & Run))
+      exchange_runs<Run>(square[i], square[i | Run], std::make_integer_sequence<int, Vector<T>::size>{});
   });
   if constexpr (Run > 1) transpose<T, Run / 2>(square);
 }
