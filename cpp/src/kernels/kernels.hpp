@@ -12,6 +12,9 @@
 
 namespace rbfnet {
 
+// Every instruction set's lane count, in either precision, divides this.
+inline constexpr Index kMaxLanes = 48;
+
 enum class Update { assign, add, subtract };
 
 // What each centre has of its own, on top of the metric that all share.
@@ -51,6 +54,47 @@ struct BasisKernels {
   void (*activate_and_sum)(const T* tile, Index count, const T* weights, T* sums);
 };
 
+// Some rows of a matrix whose rows are contiguous, in any order.
+template <class T>
+struct Selection {
+  View<const T> matrix;
+  const Index* rows;
+  Index count;
+};
+
+// Points c as float32 offsets from an origin: `points` holds −2·scale·(c − origin), and `norms`
+// ‖scale·(c − origin)‖². A squared distance u computed in this frame from a row z is within
+// relative_error·u + origin_error·‖z‖² of the truth.
+struct Frame {
+  const double* origin;
+  double scale;
+  View<const float> points;
+  const float* norms;
+  float relative_error, origin_error;
+};
+
+// The outcome of a search, lane by lane, in the frame's units.
+struct Ranking {
+  std::int32_t nearest[kMaxLanes];
+  float upper[kMaxLanes];  // the nearest point is no further than this,
+  float lower[kMaxLanes];  // and every other at least this far
+  float error[kMaxLanes];  // the absolute part of a squared distance's error
+};
+
+// Passes over selected rows x. They subtract in float64, so that an offset costs no digits.
+template <class T>
+struct SelectionKernels {
+  // out[i] = ‖xᵢ − point‖²
+  void (*distances)(const Selection<T>& x, const double* point, double* out);
+  // sum += Σ weights[row] · (xᵢ − origin), with weights of 1 if null.
+  void (*sum_offsets)(const Selection<T>& x, const double* weights, const double* origin, double* sum);
+  // Row i of `out` = scale · (xᵢ − origin)
+  void (*offsets)(const Selection<T>& x, const double* origin, double scale, float* out);
+  // Searches a frame for up to one float32 panel of rows, and leaves all their squared distances in `tile`.
+  // `scratch` is two panels.
+  void (*rank)(const Selection<T>& x, const Frame& frame, float* scratch, float* tile, Ranking& ranking);
+};
+
 template <class T>
 struct Kernels {
   Index lanes;
@@ -85,14 +129,12 @@ struct Kernels {
                    T* scratch);
 
   BasisKernels<T> bases[kBasisCount];
+  SelectionKernels<T> selection;
 };
 
 struct KernelSet {
   Kernels<float> float32;
   Kernels<double> float64;
 };
-
-// Every instruction set's lane count, in either precision, divides this.
-inline constexpr Index kMaxLanes = 48;
 
 }  // namespace rbfnet

@@ -2,6 +2,7 @@
 #include "kernels/simd/bases.hpp"
 #include "kernels/simd/distance.hpp"
 #include "kernels/simd/panel.hpp"
+#include "kernels/simd/selection.hpp"
 
 namespace rbfnet {
 namespace {
@@ -23,6 +24,7 @@ constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
       .expand_gaussian_sum = expand_gaussian_sum<T>,
       .subtract = subtract<T>,
       .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>}...},
+      .selection = {distances_to_point<T>, sum_offsets<T>, scaled_offsets<T>, rank<T>},
   };
 }
 

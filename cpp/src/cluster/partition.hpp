@@ -1,0 +1,56 @@
+// Rows grouped by cluster, with bounds on their distances.
+#pragma once
+
+#include <vector>
+
+#include "cluster/nearest.hpp"
+
+namespace rbfnet {
+
+// Parallel arrays, so that the passes over them are vectorised.
+struct Members {
+  explicit Members(Index size) : rows(size), upper(size), lower(size) {}
+
+  std::vector<Index> rows;
+  std::vector<float> upper, lower;  // on the distances to the row's own centre, and to any other
+};
+
+// The members of one cluster within one block.
+struct Run {
+  Index label, first, count;
+  Index slot;  // distinct for each run, and ascending
+};
+
+// Members are sorted by label, and cut into equal blocks, which are the tasks of every pass.
+class Partition {
+ public:
+  // Gives each row to its nearest centre.
+  Partition(const Rows& data, const Matrix<double>& centers, Executor& executor);
+
+  Index n_blocks() const { return ceil_div(std::ssize(labels), block_size_); }
+  Index n_slots() const { return n_blocks() + std::ssize(starts_); }
+  std::vector<Run> runs(Index block) const;
+  std::span<const Index> rows(const Run& run) const {
+    return {&members.rows[run.first], std::size_t(run.count)};
+  }
+
+  template <class Task>
+  void for_each_run(double work_per_row, Executor& executor, Task task) const {
+    executor.for_each(n_blocks(), work_per_row * labels.size(), [&](Index block) {
+      for (const Run& run : runs(block)) task(run);
+    });
+  }
+
+  // Sorts the members again after their labels have changed.
+  void regroup(Executor& executor);
+
+  Members members;
+  std::vector<Label> labels;  // of the members, in their order
+
+ private:
+  Index block_size_;
+  std::vector<Index> starts_;  // where each cluster begins, and where the last ends
+  Members spare_;
+};
+
+}  // namespace rbfnet

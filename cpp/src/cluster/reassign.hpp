@@ -1,0 +1,13 @@
+// The assignment step of Lloyd's algorithm, with far less than the dense work.
+#pragma once
+
+#include "cluster/partition.hpp"
+
+namespace rbfnet {
+
+// Gives each row to its nearest centre, after each centre has moved by at most its `drift`.
+// Returns, for each cluster, whether it gained or lost a row.
+std::vector<bool> reassign(const Rows& data, const Matrix<double>& centers, std::span<const float> drift,
+                           Partition& partition, Executor& executor);
+
+}  // namespace rbfnet
