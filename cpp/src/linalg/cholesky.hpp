@@ -1,0 +1,40 @@
+// The factorisation M = LLᵀ of a symmetric positive definite matrix, blocked and threaded.
+#pragma once
+
+#include <span>
+
+#include "linalg/triangle.hpp"
+
+namespace rbfnet {
+
+class Cholesky {
+ public:
+  // Factorises matrix + diag(shifts), of which only the lower triangle counts. `shifts` may be empty.
+  Cholesky(View<const double> matrix, std::span<const double> shifts, Executor& executor);
+  Cholesky(View<const double> matrix, Executor& executor) : Cholesky(matrix, {}, executor) {}
+
+  // False if a pivot was not positive and finite. Then only `condition` may be called, and is infinite.
+  bool succeeded() const { return succeeded_; }
+  Index size() const { return upper_.size(); }
+  const Triangle& upper() const { return upper_; }  // Lᵀ
+
+  // x ⟵ M⁻¹x, for any number of columns.
+  void solve(View<double> x, Executor& executor) const { upper_.solve_normal(x, executor); }
+  // An estimate from below of the 2-norm condition number of M scaled to a unit diagonal. It costs two
+  // solves.
+  double condition() const;
+  double log_determinant() const;
+  // L⁻¹, lower triangular: M⁻¹ = L⁻ᵀL⁻¹.
+  Matrix<double> inverse_factor(Executor& executor) const;
+  // The diagonal of M⁻¹, for the same work but no matrix.
+  std::vector<double> inverse_diagonal(Executor& executor) const;
+
+ private:
+  bool factor_diagonal_block(Range block);
+  void eliminate_block(Range block, Executor& executor);
+
+  Triangle upper_;
+  bool succeeded_ = true;
+};
+
+}  // namespace rbfnet

@@ -1,0 +1,40 @@
+// Ridge-penalised least squares by the cheapest method that is accurate.
+#pragma once
+
+#include <string_view>
+
+#include "linalg/cholesky.hpp"
+#include "linalg/gram.hpp"
+
+namespace rbfnet {
+
+enum class LeastSquaresMethod { cholesky, refined_cholesky, damped_cholesky, qr, minimum_norm };
+inline constexpr std::string_view kLeastSquaresMethodNames[] = {"cholesky", "refined_cholesky",
+                                                                "damped_cholesky", "qr", "minimum_norm"};
+
+struct LeastSquares {
+  Matrix<double> coefficients;  // p × k
+  double condition = 1;         // estimated, of A with the ridge and with unit columns; infinite if singular
+  LeastSquaresMethod method = LeastSquaresMethod::cholesky;
+};
+
+// The relative error in the coefficients above which further passes over the rows are spent on refining them.
+// Fitted values are far more accurate than that.
+inline constexpr double kCoefficientTolerance = 1e-7;
+
+LeastSquares solve_least_squares(const Design& design, double ridge, Executor& executor);
+// The same, for a design whose normal equations are at hand.
+LeastSquares solve_least_squares(const Design& design, const NormalEquations& equations, double ridge,
+                                 Executor& executor, double tolerance = kCoefficientTolerance);
+// Without the rows. Equations too ill-conditioned to solve get the least damping that makes them solvable.
+LeastSquares solve_least_squares(const NormalEquations& equations, double ridge, Executor& executor);
+
+// The Gram matrix's factorisation with `ridge` on the penalised columns, and `damping` times the diagonal on
+// the others. A column of zeros gets a coefficient of zero.
+Cholesky factor_with_ridge(const NormalEquations& equations, double ridge, double damping,
+                           Executor& executor);
+
+// Whether the design is solved in O(np) memory, without its normal equations.
+bool is_wide(const Design& design, double ridge);
+
+}  // namespace rbfnet
