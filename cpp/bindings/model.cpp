@@ -35,6 +35,24 @@ void evaluate(const py::array& X, py::array& out, Index n_threads, Job job) {
   });
 }
 
+// A small prediction on an array that needs no conversion, or None. It skips the Python layer's checks and
+// keeps the GIL, either of which would cost as much as the arithmetic.
+template <class Q>
+py::object predict_quickly(const Model& model, py::handle X, bool has_output_axis) {
+  constexpr Index kMaxTerms = 1 << 18;
+  if (!py::array_t<Q, 0>::check_(X)) return py::none();
+  const auto rows = py::reinterpret_borrow<py::array>(X);
+  const Index d = model.n_features(), k = model.n_outputs();
+  if (rows.ndim() != 2 || rows.shape(1) != d || !(rows.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) ||
+      rows.shape(0) > kMaxTerms / (model.work_per_row() / 2))
+    return py::none();
+  const Index n = rows.shape(0);
+  auto out = has_output_axis ? py::array_t<Q>({n, k}) : py::array_t<Q>(n);
+  Executor executor(1);
+  model.predict(view_of(rows, static_cast<const Q*>(rows.data())), {out.mutable_data(), n, k}, executor);
+  return out;
+}
+
 // A getter that copies a member out, so that nothing can change a model.
 template <class Owner, class Member>
 auto copied(Member Owner::* member) {
@@ -69,6 +87,11 @@ void bind_model(py::module_& module) {
       .def_property_readonly("readout", &Model::readout)
       .def_property_readonly("n_features", &Model::n_features)
       .def_property_readonly("n_outputs", &Model::n_outputs)
+      .def("predict_quickly",
+           [](const Model& model, py::handle X, bool has_output_axis) {
+             py::object result = predict_quickly<double>(model, X, has_output_axis);
+             return result.is_none() ? predict_quickly<float>(model, X, has_output_axis) : result;
+           })
       .def("predict", [](const Model& model, const py::array& X, py::array out, Index n_threads) {
         evaluate(X, out, n_threads, [&](auto rows, auto results, Executor& executor) {
           model.predict(rows, results, executor);

@@ -1,7 +1,63 @@
 #include "convert.hpp"
+#include "runtime/names.hpp"
+#include "train/fit.hpp"
 
 namespace rbfnet::python {
+namespace {
 
-void bind_train(py::module_&) {}
+// From the dict that rbfnet._options makes, in which None means automatic or absent.
+FitOptions to_options(const py::dict& given) {
+  const auto name = [&](const char* key) { return given[key].cast<std::string>(); };
+  const auto matrix = [&](const char* key) { return to_matrix(given[key].cast<std::optional<Doubles>>()); };
+  FitOptions options{
+      .n_centers = given["n_centers"].cast<std::optional<Index>>(),
+      .center_rule = parse_option<CenterRule>("centers", name("center_rule"), kCenterRuleNames),
+      .centers = matrix("centers"),
+      .sigma = matrix("sigma"),
+      .inv_cov = matrix("inv_cov"),
+      .basis = parse_option<Basis>("basis", name("basis"), kBasisNames),
+      .norm = parse_option<Norm>("norm", name("norm"), kNormNames),
+      .covariance = parse_option<Covariance>("covariance", name("covariance"), kCovarianceNames),
+      .width_rule = parse_option<WidthRule>("sigma", name("width_rule"), kWidthRuleNames),
+      .n_neighbors = given["n_neighbors"].cast<Index>(),
+      .ridge = given["ridge"].cast<std::optional<double>>(),
+      .degree = given["degree"].cast<std::optional<int>>(),
+      .normalize = Normalize(given["normalize"].cast<int>()),
+      .refine = Refine(given["refine"].cast<int>()),
+      .solver = parse_option<Solver>("solver", name("solver"), kSolverNames),
+      .target_error = given["target_error"].cast<std::optional<double>>(),
+      .max_iter = given["max_iter"].cast<std::optional<Index>>(),
+      .seed = given["seed"].cast<std::uint64_t>(),
+      .progress = {}};
+  if (given["verbose"].cast<bool>()) {
+    options.progress = [](std::string_view line) {
+      const py::gil_scoped_acquire gil;
+      py::print("rbfnet:", line, "flush"_a = true);
+    };
+  }
+  return options;
+}
+
+py::dict to_dict(const Report& report, const Units& units) {
+  return py::dict("n_centers"_a = units.count(), "covariance"_a = report.covariance, "degree"_a = report.degree,
+                  "ridge"_a = report.ridge, "validation_error"_a = report.validation_error,
+                  "condition"_a = report.condition, "solver"_a = report.solver, "n_iter"_a = report.n_iter,
+                  "repairs"_a = report.repairs, "seconds"_a = report.seconds);
+}
+
+}  // namespace
+
+void bind_train(py::module_& module) {
+  module.def("fit", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights, Index n_classes,
+                       const py::dict& given, Index n_threads) {
+    const FitOptions options = to_options(given);
+    const Table features = as_table(X), targets = as_table(y);
+    Fit result = without_gil(n_threads, [&](Executor& executor) {
+      return fit(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
+    });
+    const py::dict report = to_dict(result.report, result.model.units());
+    return py::make_tuple(std::move(result.model), report, result.report.warnings);
+  });
+}
 
 }  // namespace rbfnet::python

@@ -71,6 +71,10 @@ class Model:
 
     def predict(self, X: ArrayLike, out: Floats | None = None, n_threads: int | None = None) -> Floats:
         """The outputs at each row of `X`: (n,) for (m,) weights, else (n, k); float32 if `X` is."""
+        if type(X) is np.ndarray and out is None and n_threads is None:
+            result = self._core.predict_quickly(X, self._output_shape != ())
+            if result is not None:
+                return result
         rows = as_table(X, "X")
         shape = (len(rows), *self._output_shape)
         out = np.empty(shape, rows.dtype) if out is None else as_output(out, shape, rows)

@@ -17,15 +17,31 @@ template <class Q>
 void Activations::write(const Table& X, View<Q> out, bool squared_distances, Executor& executor) const {
   const Index m = ladder_.count();
   const auto write_block = [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
-    for (Index first = 0; first < m; first += kTileCenters) {
-      const Index count = std::min(kTileCenters, m - first);
-      layer.measure(block, first, count);
+    layer.for_each_tile(block, [&](Index first, Index count) {
       if (!squared_distances) layer.basis_kernels().activate(block.tile, count, nullptr);
       copy(View<const T>{block.tile, count, block.n_rows, layer.lanes()}.transposed(),
            out.row_range(row, block.n_rows).col_range(first, count));
-    }
+    });
   };
   ladder_.for_each_block(X, X.is_float32(), 0, 16.0 * m, executor, write_block);
+}
+
+Matrix<double> metric_coordinates(const Units& units, const Table& X, Executor& executor) {
+  const Metric metric(units, executor);
+  const Layer<double> layer(units, metric, Extent(units, metric, {}), Form::subtracted);
+  Matrix<double> coordinates(X.rows(), layer.rank());
+  const Index lanes = layer.lanes();
+  const double work = lanes * (16.0 * X.cols() + 2.0 * metric.projection.size());
+  executor.for_each_range(ceil_div(X.rows(), lanes), work, [&](Index first, Index count) {
+    Scratch<double> scratch(layer.block_size() * lanes);
+    for (Index row = first * lanes; row < (first + count) * lanes; row += lanes) {
+      const auto block = layer.block_in(scratch.data(), std::min(lanes, X.rows() - row));
+      layer.load(X.row_range(row, block.n_rows), block);
+      copy(View<const double>{block.features, layer.rank(), block.n_rows, lanes}.transposed(),
+           coordinates.view().row_range(row, block.n_rows));
+    }
+  });
+  return coordinates;
 }
 
 template void Activations::write(const Table&, View<float>, bool, Executor&) const;

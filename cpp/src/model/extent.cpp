@@ -6,16 +6,6 @@
 namespace rbfnet {
 namespace {
 
-std::vector<double> column_medians(const Matrix<double>& matrix) {
-  std::vector<double> medians(matrix.cols()), column(matrix.rows());
-  for (Index k = 0; k < matrix.cols(); ++k) {
-    for (Index j = 0; j < matrix.rows(); ++j) column[j] = matrix(j, k);
-    std::ranges::nth_element(column, column.begin() + matrix.rows() / 2);
-    medians[k] = column[matrix.rows() / 2];
-  }
-  return medians;
-}
-
 std::vector<double> column_norms(View<const double> matrix) {
   std::vector<double> norms(matrix.cols);
   for (Index k = 0; k < matrix.cols; ++k)
@@ -34,6 +24,16 @@ double length_of_product(View<const double> matrix, std::span<const double> vect
 }
 
 }  // namespace
+
+std::vector<double> column_medians(const Matrix<double>& matrix) {
+  std::vector<double> medians(matrix.cols()), column(matrix.rows());
+  for (Index k = 0; k < matrix.cols(); ++k) {
+    for (Index j = 0; j < matrix.rows(); ++j) column[j] = matrix(j, k);
+    std::ranges::nth_element(column, column.begin() + matrix.rows() / 2);
+    medians[k] = column[matrix.rows() / 2];
+  }
+  return medians;
+}
 
 Extent::Extent(const Units& units, const Metric& metric, std::span<const double> least_gauge)
     : origin(column_medians(units.centers)), gauge(least_gauge.begin(), least_gauge.end()) {

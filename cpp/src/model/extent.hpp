@@ -8,6 +8,8 @@
 
 namespace rbfnet {
 
+std::vector<double> column_medians(const Matrix<double>& matrix);
+
 struct Extent {
   // `least_gauge` is empty, or raises the gauge of features that matter outside the metric.
   Extent(const Units& units, const Metric& metric, std::span<const double> least_gauge);

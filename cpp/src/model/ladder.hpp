@@ -48,11 +48,14 @@ class Ladder {
     });
   }
 
-  // The same for rows `first` to `end`, in float64 and on this thread.
+  // The same on this thread, and only ever with a Layer<double>.
   template <class Sink>
-  void walk(const Table& X, Index first, Index end, Index extra_rows, Sink&& sink) const {
+  void walk(const Table& X, Index extra_rows, Sink&& sink) const {
     Scratch<std::byte> scratch(scratch_bytes(extra_rows));
-    descend(n_float32_rungs_, X, first, end, scratch.data(), sink);
+    auto in_float64 = [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
+      if constexpr (std::is_same_v<T, double>) sink(layer, block, row);
+    };
+    descend(n_float32_rungs_, X, 0, X.rows(), scratch.data(), in_float64);
   }
 
  private:

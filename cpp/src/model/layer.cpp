@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "kernels/dispatch.hpp"
@@ -152,6 +153,24 @@ void Layer<T>::measure(const RowBlock<T>& block, Index first, Index count) const
   if (form_ == Form::expanded) return kernels_->expand(expansion(block, first, count), block.tile, lanes());
   kernels_->subtract({centers_.view().row_range(first, count), block.features, &factors_(first, 0)}, norm_,
                      local_, block.tile, lanes(), block.spare);
+}
+
+template <class T>
+void Layer<T>::write_shares(const RowBlock<T>& block, std::span<const double> counts, T* shares) const {
+  for_each_tile(block, [&](Index first, Index size) { std::copy_n(block.tile, size * lanes(), shares + first * lanes()); });
+  T nearest[kMaxLanes], totals[kMaxLanes];
+  std::fill_n(nearest, lanes(), std::numeric_limits<T>::max());
+  basis_kernels().activate_relative(shares, count(), nullptr, nearest, totals);
+  std::fill_n(totals, lanes(), T(0));
+  for (Index j = 0; j < count(); ++j) {
+    const T weight = counts.empty() ? 1 : T(counts[j]);
+    for (Index lane = 0; lane < lanes(); ++lane) {
+      T& share = shares[j * lanes() + lane];
+      totals[lane] += share = weight * (share + kVanishing<T>);
+    }
+  }
+  for (Index lane = 0; lane < lanes(); ++lane) totals[lane] = 1 / totals[lane];
+  kernels_->scale_lanes(shares, count(), totals);
 }
 
 template <class T>

@@ -15,6 +15,10 @@ enum class Form {
 // Centres in a tile: enough to hide a call, and few enough that several tiles stay in L1.
 inline constexpr Index kTileCenters = 96;
 
+// Added to each φ of a normalised network, where it keeps 0/0 away. Only float64 meets that case.
+template <class T>
+inline constexpr T kVanishing = sizeof(T) == 4 ? 0 : 1e-280;
+
 // Up to one panel of rows, and the working memory that goes with it.
 template <class T>
 struct RowBlock {
@@ -51,6 +55,17 @@ class Layer {
 
   // block.tile ← the basis's arguments for `count` centres from `first`.
   void measure(const RowBlock<T>& block, Index first, Index count) const;
+  // Measures one tile after another, and calls `use(first, count)` on each.
+  template <class Use>
+  void for_each_tile(const RowBlock<T>& block, Use use) const {
+    for (Index first = 0; first < count(); first += kTileCenters) {
+      const Index size = std::min(kTileCenters, count() - first);
+      measure(block, first, size);
+      use(first, size);
+    }
+  }
+  // shares[j][lane] ← countsⱼφⱼ / Σ counts·φ, for all centres; empty counts are ones.
+  void write_shares(const RowBlock<T>& block, std::span<const double> counts, T* shares) const;
   // sums[lane] += Σ weights[j] · φⱼ over all centres.
   void sum(const RowBlock<T>& block, const T* weights, T* sums) const;
 

@@ -115,11 +115,9 @@ PackedReadout<T>::PackedReadout(const Readout& readout, const std::vector<double
     for (Index o = 0; o < weights.rows(); ++o) weights(o, j) = T(share * (o < k ? readout.weights(j, o) : 1));
   }
 
-  constexpr double kVanishing = sizeof(T) == 4 ? 0 : 1e-280;
   for (Index o = 0; o < weights.rows(); ++o) {
     const auto row = weights.row(o);
-    seeds.push_back(readout.normalize && kVanishing > 0 ? T(kVanishing * std::reduce(row.begin(), row.end()))
-                                                        : 0);
+    seeds.push_back(readout.normalize ? kVanishing<T> * std::reduce(row.begin(), row.end()) : 0);
   }
 
   std::vector<double> rounded_origin(origin.size());

@@ -28,7 +28,7 @@ struct PackedReadout {
 
   Matrix<T> weights;  // padded with zeros to whole panels; if normalised, times counts, and counts last
   Matrix<T> tail;     // the linear part if any, then the value at the origin
-  Buffer<T> seeds;    // vanishing starts for a normalised network's sums, which keep 0/0 away
+  Buffer<T> seeds;    // where the sums start: kVanishing times the weights if normalised
 };
 
 class Model {
@@ -39,6 +39,7 @@ class Model {
   const Readout& readout() const { return readout_; }
   Index n_features() const { return units_.n_features(); }
   Index n_outputs() const { return readout_.weights.cols(); }
+  double work_per_row() const { return ladder_.work_per_row() + 2.0 * readout_.weights.size(); }
 
   // out is n × k. In float32 it is within 1e-4 · S, plus one ulp, of the result in float64.
   template <class Q>

@@ -21,9 +21,7 @@ class BlockPrediction {
     if (n_sums() == 1) return layer_.sum(block_, readout_.weights.data(), sums_);
     T nearest[kMaxLanes], rescale[kMaxLanes];
     std::fill_n(nearest, lanes_, std::numeric_limits<T>::max());
-    for (Index first = 0; first < layer_.count(); first += kTileCenters) {
-      const Index count = std::min(kTileCenters, layer_.count() - first);
-      layer_.measure(block_, first, count);
+    layer_.for_each_tile(block_, [&](Index first, Index count) {
       if (is_normalized()) {
         layer_.basis_kernels().activate_relative(block_.tile, count, nullptr, nearest, rescale);
         layer_.kernels().scale_lanes(sums_, n_sums(), rescale);
@@ -32,7 +30,7 @@ class BlockPrediction {
       }
       layer_.kernels().product(readout_.weights.view().col_range(first, count), block_.tile, lanes_, sums_,
                                lanes_, Update::add);
-    }
+    });
   }
 
   void sum_with_centers_in_lanes() {

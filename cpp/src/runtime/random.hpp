@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <random>
 #include <unordered_map>
 #include <vector>
@@ -28,6 +29,13 @@ class Random {
   template <class T>
   void shuffle(std::vector<T>& values) {
     for (Index i = std::ssize(values); i > 1; --i) std::swap(values[i - 1], values[below(i)]);
+  }
+
+  std::vector<Index> permutation(Index size) {
+    std::vector<Index> order(size);
+    std::iota(order.begin(), order.end(), 0);
+    shuffle(order);
+    return order;
   }
 
   // Up to `count` distinct values below `bound`, in random order: a shuffle that stores only what it moved.

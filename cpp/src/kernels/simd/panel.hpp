@@ -7,7 +7,7 @@ namespace rbfnet {
 namespace {
 
 // Two vectors exchange their alternate runs of `Run` elements. This uses the compiler's shuffle because
-// xsimd 14.1 mistakes some of these patterns for in-lane ones, and transposes AVX-512 through memory.
+// xsimd 14.1 gives wrong lanes for some of these patterns, and transposes AVX-512 through memory.
 template <int Run, class T, int... Lane>
 RBFNET_INLINE void exchange_runs(Vector<T>& a, Vector<T>& b, std::integer_sequence<int, Lane...>) {
   constexpr int kSize = sizeof...(Lane);

@@ -1,0 +1,167 @@
+#include "train/covariance.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/gram.hpp"
+#include "runtime/host.hpp"
+#include "train/centers.hpp"
+#include "train/widths.hpp"
+
+namespace rbfnet {
+namespace {
+
+constexpr double kCollinear = 1e-9;  // of the largest eigenvalue; axes below it are rounding, and are ignored
+
+// Weights that cap any row's influence at that of a row six deviations out. Unlike clipping the values,
+// this keeps collinear features collinear.
+std::vector<double> robust_weights(const Matrix<double>& standardized, std::span<const double> weights) {
+  std::vector<double> robust(standardized.rows());
+  for (Index i = 0; i < standardized.rows(); ++i) {
+    double excess = 1;
+    for (const double z : standardized.row(i)) excess = std::max(excess, std::abs(z) / 6);
+    robust[i] = (weights.empty() ? 1 : weights[i]) / (excess * excess);
+  }
+  return robust;
+}
+
+Matrix<double> pseudo_inverse(const Spectrum& spectrum, double shift) {
+  const Index rank = std::ranges::count_if(spectrum.values, [&](double v) { return v > kCollinear * spectrum.values[0]; });
+  return recompose(spectrum, rank, [&](double value) { return 1 / (value + shift); });
+}
+
+// Each cluster's scatter about its centre, shrunk towards that of all clusters together: a cluster of one row
+// gets the common shape. Rows are d long for diagonals, else d × d.
+Matrix<double> cluster_covariances(const Units& units, bool is_full, const Study& study) {
+  const Index m = units.count(), d = units.n_features(), size = is_full ? d * d : d;
+  const auto labels = nearest_units(units, study.X, study.executor);
+  const Matrix<double> rows = study.scaling.standardize(study.X), centers = study.scaling.standardize(units.centers);
+  const auto weights = robust_weights(rows, study.sample.weights());
+  const double to_rows = rows.rows() / study.sample.total_weight();
+  Matrix<double> scatter(m, size);
+  std::vector<double> counts(m), pooled(size), offset(d);
+  const auto add = [&](std::span<double> sums, double weight) {
+    for (Index e = 0; e < size; ++e) sums[e] += weight * (offset[is_full ? e / d : e] * offset[e % d]);
+  };
+  // A little of the whole data's shape keeps every direction alive when clusters are single rows.
+  const double whole_share = 0.05 * std::pow(double(m), -2.0 / d);
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (i % 256 == 0) study.executor.checkpoint();
+    const double weight = weights[i] * to_rows;
+    for (Index k = 0; k < d; ++k) offset[k] = rows(i, k) - centers(labels[i], k);
+    add(scatter.row(labels[i]), weight);
+    add(pooled, weight / rows.rows());
+    counts[labels[i]] += weight;
+    std::ranges::copy(rows.row(i), offset.begin());
+    add(pooled, whole_share * weight / rows.rows());
+  }
+  const double prior_rows = is_full ? d + 2 : 3;
+  for (Index j = 0; j < m; ++j)
+    for (Index e = 0; e < size; ++e) scatter(j, e) = (scatter(j, e) + prior_rows * pooled[e]) / (counts[j] + prior_rows);
+  return scatter;
+}
+
+void estimate_local_metrics(Units& units, const Study& study) {
+  const Index m = units.count(), d = units.n_features();
+  const bool is_full = is_dense(study.options.covariance);
+  require_memory(48.0 * m * d * d, concat("a ", d, " × ", d, " matrix for each of ", m, " centres"),
+                 "use fewer centres or a shared covariance");
+  const Matrix<double> covariances = cluster_covariances(units, is_full, study);
+  if (is_full) {
+    units.inv_cov = Matrix<double>(m * d, d);
+    study.executor.for_each(m, 30.0 * m * d * d * d, [&](Index j) {
+      const auto inverse = pseudo_inverse(eigendecompose({covariances.row(j).data(), d, d}), 0);
+      std::ranges::copy(inverse.values(), &units.inv_cov(j * d, 0));
+    });
+  } else {
+    Matrix<double> sigma(m, d);
+    for (Index j = 0; j < m; ++j)
+      for (Index k = 0; k < d; ++k) sigma(j, k) = units.width(j, k) * (covariances(j, k) > 0 ? std::sqrt(covariances(j, k)) : 1);
+    units.sigma = std::move(sigma);
+  }
+}
+
+// A given sigma or ones, times the features' spreads where a covariance is estimated.
+Matrix<double> starting_sigma(const Matrix<double>& given, const Study& study) {
+  const FitOptions& options = study.options;
+  const Units widths{.centers = {}, .sigma = given.empty() ? Matrix<double>(1, 1, 1) : given};
+  if (options.has_given_shape() || options.covariance == Covariance::spherical) return widths.sigma;
+  Matrix<double> sigma(widths.sigma.rows(), study.X.cols());
+  for (Index j = 0; j < sigma.rows(); ++j)
+    for (Index k = 0; k < sigma.cols(); ++k) sigma(j, k) = widths.width(j, k) * study.scaling.spread[k];
+  return sigma;
+}
+
+// The mean of the matrices, each `rows` high, that are stacked in `stack`.
+Matrix<double> mean_of_stack(const Matrix<double>& stack, Index rows) {
+  if (stack.rows() <= rows) return stack;
+  Matrix<double> mean(rows, stack.cols());
+  for (Index i = 0; i < stack.size(); ++i) mean.values()[i % mean.size()] += stack.values()[i] * rows / stack.rows();
+  return mean;
+}
+
+}  // namespace
+
+Spectrum principal_axes(const Matrix<double>& standardized, std::span<const double> weights, Executor& executor) {
+  const Index d = standardized.cols();
+  const auto robust = robust_weights(standardized, weights);
+  const Matrix<double> ones(standardized.rows(), 1, 1);
+  const Table a(standardized), b(ones);
+  Design design = stored_design(a, b);
+  design.weights = robust;
+  auto [covariance, sums, squares, total, n_rows, n_unpenalized] = normal_equations(design, executor);
+  for (Index i = 0; i < d; ++i)
+    for (Index j = 0; j < d; ++j) covariance(i, j) = covariance(i, j) / total - (sums(i, 0) / total) * (sums(j, 0) / total);
+  return eigendecompose(covariance);
+}
+
+Units shared_metric(const Study& study) {
+  const FitOptions& options = study.options;
+  const Index d = study.X.cols();
+  Units units{{}, starting_sigma(mean_of_stack(options.sigma, 1), study), mean_of_stack(options.inv_cov, d), options.basis, options.norm};
+  if (is_dense(options.covariance)) {
+    const Spectrum axes = principal_axes(study.scaling.standardize(study.X), study.sample.weights(), study.executor);
+    // With few rows for the features, the smallest variances are underestimates.
+    units.inv_cov = pseudo_inverse(axes, std::pow(double(d) / study.X.rows(), 2));
+  }
+  return units;
+}
+
+Units with_centers(Units units, Matrix<double> centers, const Study& study) {
+  const FitOptions& options = study.options;
+  units.centers = std::move(centers);
+  const Index m = units.count(), d = units.n_features();
+  // Fewer centres than given metrics, for lack of distinct rows, take the first ones.
+  const auto leading = [](const Matrix<double>& stack, Index rows) { return Matrix<double>(stack.view().row_range(0, rows)); };
+  if (options.sigma.rows() > 1) units.sigma = starting_sigma(leading(options.sigma, m), study);
+  if (options.inv_cov.rows() > d) units.inv_cov = leading(options.inv_cov, m * d);
+  if (is_local(options.covariance)) estimate_local_metrics(units, study);
+  return units;
+}
+
+Units express(Units units, const FitOptions& options) {
+  const Index m = units.count(), d = units.n_features();
+  const bool keeps_sigma = !options.sigma.empty() && options.refine != Refine::all;
+  // Scales cannot move through a symmetric square root, so a Manhattan matrix leaves them in sigma if it may.
+  if (options.covariance <= Covariance::spherical || (units.norm == Norm::manhattan && is_dense(options.covariance) && !keeps_sigma))
+    return units;
+
+  Units result{units.centers, options.sigma, Matrix<double>(is_local(options.covariance) ? m * d : d, d), units.basis, units.norm};
+  if (keeps_sigma) {
+    result.sigma = Matrix<double>(options.sigma.view().row_range(0, std::min(m, options.sigma.rows())));
+  } else {
+    // What is left of each unit's widths when the first unit's are taken as the metric.
+    result.sigma = Matrix<double>(units.sigma.rows(), 1, 1);
+    if (!is_local(options.covariance) || is_dense(options.covariance))
+      for (Index j = 0; j < units.sigma.rows(); ++j) result.sigma(j, 0) = units.width(j, 0) / units.width(0, 0);
+  }
+  for (Index row = 0; row < result.inv_cov.rows(); ++row) {
+    const Index j = row / d, k = row % d;
+    const auto ratio = [&](Index feature) { return result.width(j, feature) / units.width(j, feature); };
+    for (Index l = 0; l < d; ++l)
+      result.inv_cov(row, l) = ratio(k) * ratio(l) * (units.inv_cov.empty() ? k == l : units.inv_cov(row % units.inv_cov.rows(), l));
+  }
+  return result;
+}
+
+}  // namespace rbfnet

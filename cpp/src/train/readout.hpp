@@ -1,0 +1,78 @@
+// The output weights of a fixed hidden layer, by least squares.
+#pragma once
+
+#include <optional>
+
+#include "linalg/ridge.hpp"
+#include "model/activations.hpp"
+#include "model/model.hpp"
+#include "train/options.hpp"
+#include "train/samples.hpp"
+
+namespace rbfnet {
+
+// The columns of the least-squares problem: the units' activations, then 1, then the features.
+// Features and targets are taken from a middle value where a bias can make up for it, so that offsets cost no digits.
+class Regressors {
+ public:
+  // `counts` is empty unless units are weighted by them. With `centers_targets`, the ridge pulls a normalised
+  // network without a bias towards the targets' middle, not towards 0.
+  Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree, bool centers_targets,
+             const Samples& samples, Executor& executor);
+
+  int degree() const { return degree_; }
+  Index n_units() const { return activations_.ladder().count(); }
+  Index n_tail() const { return degree_ < 0 ? 0 : 1 + degree_ * activations_.ladder().n_features(); }
+  // Turns a linear tail into a bias, here and in equations made before.
+  void drop_linear_part(NormalEquations& equations);
+
+  // It refers to this and to `samples`.
+  Design design(const Samples& samples) const;
+  Readout readout(const Matrix<double>& coefficients) const;
+
+ private:
+  void put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row, DesignBlock& block) const;
+
+  Activations activations_;
+  bool normalize_;
+  std::vector<double> counts_;
+  int degree_;
+  std::vector<double> target_origin_;
+};
+
+// Each unit's share of the samples' weight if options.normalize asks for it, else nothing.
+std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options, Executor& executor);
+
+// The tail and the ridge for some units: as given, or with the least leave-one-out error.
+class ReadoutProblem {
+ public:
+  ReadoutProblem(const Units& units, const Samples& samples, const FitOptions& options, Executor& executor);
+
+  int degree() const { return regressors_.degree(); }
+  double ridge() const { return ridge_; }
+  // Absent where nothing was to be chosen, and where the given ridge is too small to score.
+  const std::optional<RidgeScore>& score() const { return score_; }
+
+  struct Solution {
+    Readout readout;
+    LeastSquaresMethod method;
+    double condition;
+  };
+  Solution solve() const;
+
+ private:
+  std::optional<RidgeScore> evaluate(const NormalEquations& equations, const Regressors& regressors) const;
+
+  const Samples& samples_;
+  const FitOptions& options_;
+  Executor& executor_;
+  Regressors regressors_;
+  NormalEquations equations_;
+  std::optional<RidgeScore> score_;
+  double ridge_ = 0;
+};
+
+// Refuses a number of units whose normal equations would not fit in memory.
+void require_solvable(Index n_units);
+
+}  // namespace rbfnet

@@ -1,0 +1,58 @@
+#include "train/scaling.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace rbfnet {
+namespace {
+
+struct Moments {
+  double mean, deviation;
+};
+
+Moments winsorized_moments(std::vector<double>& column) {
+  const Index n = std::ssize(column);
+  const auto order_statistic = [&](Index rank) {
+    std::ranges::nth_element(column, column.begin() + rank);
+    return column[rank];
+  };
+  // Values are pulled in to one span beyond the central 96%, which leaves ordinary data as it is.
+  const Index trimmed = n < 10 ? 0 : std::max<Index>(n / 50, 1);
+  const auto [least, most] = std::ranges::minmax(column);
+  double low = order_statistic(trimmed), high = order_statistic(n - 1 - trimmed);
+  if (low == high) low = least, high = most;
+  const double span = high - low;
+  if (span <= 4 * std::numeric_limits<double>::epsilon() * std::abs(high)) return {low, Scaling::kIgnored};
+
+  double sum = 0, squares = 0;
+  bool is_two_valued = true;
+  for (const double x : column) {
+    const double position = std::clamp((x - low) / span, -1.0, 2.0);
+    sum += position;
+    squares += position * position;
+    is_two_valued &= x == least || x == most;
+  }
+  const double mean = sum / n;
+  return {low + span * mean, span * (is_two_valued ? 1 : std::sqrt(squares / n - mean * mean))};
+}
+
+}  // namespace
+
+Scaling::Scaling(const Matrix<double>& X) {
+  std::vector<double> column(X.rows());
+  for (Index k = 0; k < X.cols(); ++k) {
+    for (Index i = 0; i < X.rows(); ++i) column[i] = X(i, k);
+    const auto [mean, deviation] = winsorized_moments(column);
+    origin.push_back(mean);
+    spread.push_back(deviation);
+  }
+}
+
+Matrix<double> Scaling::standardize(Matrix<double> X) const {
+  for (Index i = 0; i < X.rows(); ++i)
+    for (Index k = 0; k < X.cols(); ++k) X(i, k) = is_constant(k) ? 0 : standardize(X(i, k), k);
+  return X;
+}
+
+}  // namespace rbfnet

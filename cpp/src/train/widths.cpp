@@ -1,0 +1,69 @@
+#include "train/widths.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "linalg/panels.hpp"
+#include "model/activations.hpp"
+
+namespace rbfnet {
+namespace {
+
+// Keeps the least positive values in a max-heap.
+void offer(std::span<double> heap, double value) {
+  if (value == 0 || value >= heap.front()) return;
+  std::ranges::pop_heap(heap);
+  heap.back() = value;
+  std::ranges::push_heap(heap);
+}
+
+}  // namespace
+
+std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor& executor) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  const Index m = units.count();
+  Matrix<double> heaps(m, std::min(n_neighbors, m), kNone);
+  units.basis = Basis::linear;
+  const Activations ruler(units, false, executor);
+  Matrix<double> squares(std::min(m, kBlockSide), m);
+  for (Index first = 0; first < m; first += squares.rows()) {
+    const Index count = std::min(squares.rows(), m - first);
+    ruler.write(units.centers.view().row_range(first, count), squares.view(), true, executor);
+    executor.for_each_range(m, 16.0 * count, [&](Index first_unit, Index n_units) {
+      for (Index i = 0; i < count; ++i)
+        for (Index j = first_unit; j < first_unit + n_units; ++j) offer(heaps.row(j), squares(i, j));
+    });
+  }
+  std::vector<double> distances(m);
+  for (Index j = 0; j < m; ++j) {
+    double sum = 0, count = 0;
+    for (const double square : heaps.row(j))
+      if (square != kNone) sum += square, ++count;
+    distances[j] = count > 0 ? std::sqrt(sum / count) : 1;
+  }
+  return distances;
+}
+
+double diameter(const Units& units, Executor& executor) {
+  std::vector<double> farthest(units.count());
+  for_each_squared_distance(units, units.centers, executor,
+                            [&](Index row, Index, double square) { farthest[row] = std::max(farthest[row], square); });
+  const double square = std::ranges::max(farthest);
+  return square > 0 ? std::sqrt(square) : 1;
+}
+
+Units widened(Units units, std::span<const double> factors) {
+  Matrix<double> sigma(std::max(units.sigma.rows(), std::ssize(factors)), units.sigma.cols());
+  for (Index j = 0; j < sigma.rows(); ++j)
+    for (Index k = 0; k < sigma.cols(); ++k) sigma(j, k) = units.width(j, k) * factors[factors.size() > 1 ? j : 0];
+  units.sigma = std::move(sigma);
+  return units;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::nth_element(values, values.begin() + values.size() / 2);
+  return values[values.size() / 2];
+}
+
+}  // namespace rbfnet

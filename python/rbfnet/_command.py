@@ -1,0 +1,21 @@
+"""The `rbfnet` command."""
+
+import argparse
+from collections.abc import Sequence
+
+from ._demo import run_demo
+from ._info import info
+
+
+def print_info() -> None:
+    for name, value in info().items():
+        print(f"{name:16}{', '.join(value) if isinstance(value, list) else value}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="rbfnet", description="Fast radial-basis-function networks.")
+    parser.add_argument("--version", action="version", version=f"rbfnet {info()['version']}")
+    commands = parser.add_subparsers(required=True, metavar="command")
+    commands.add_parser("demo", help="fit the Mackey-Glass series and time it").set_defaults(run=run_demo)
+    commands.add_parser("info", help="show the version, instruction set and threads").set_defaults(run=print_info)
+    parser.parse_args(arguments).run()
