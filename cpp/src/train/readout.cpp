@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "runtime/errors.hpp"
 #include "runtime/host.hpp"
 #include "train/centers.hpp"
 #include "train/widths.hpp"
