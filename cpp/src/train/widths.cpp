@@ -29,7 +29,7 @@ std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor&
   Matrix<double> squares(std::min(m, kBlockSide), m);
   for (Index first = 0; first < m; first += squares.rows()) {
     const Index count = std::min(squares.rows(), m - first);
-    ruler.write(units.centers.view().row_range(first, count), squares.view(), true, executor);
+    ruler.write(Table(units.centers).row_range(first, count), squares.view(), true, executor);
     executor.for_each_range(m, 16.0 * count, [&](Index first_unit, Index n_units) {
       for (Index i = 0; i < count; ++i)
         for (Index j = first_unit; j < first_unit + n_units; ++j) offer(heaps.row(j), squares(i, j));
@@ -47,8 +47,9 @@ std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor&
 
 double diameter(const Units& units, Executor& executor) {
   std::vector<double> farthest(units.count());
-  for_each_squared_distance(units, units.centers, executor,
-                            [&](Index row, Index, double square) { farthest[row] = std::max(farthest[row], square); });
+  for_each_squared_distance(units, units.centers, executor, [&](Index row, Index, double square) {
+    farthest[row] = std::max(farthest[row], square);
+  });
   const double square = std::ranges::max(farthest);
   return square > 0 ? std::sqrt(square) : 1;
 }
@@ -56,7 +57,8 @@ double diameter(const Units& units, Executor& executor) {
 Units widened(Units units, std::span<const double> factors) {
   Matrix<double> sigma(std::max(units.sigma.rows(), std::ssize(factors)), units.sigma.cols());
   for (Index j = 0; j < sigma.rows(); ++j)
-    for (Index k = 0; k < sigma.cols(); ++k) sigma(j, k) = units.width(j, k) * factors[factors.size() > 1 ? j : 0];
+    for (Index k = 0; k < sigma.cols(); ++k)
+      sigma(j, k) = units.width(j, k) * factors[factors.size() > 1 ? j : 0];
   units.sigma = std::move(sigma);
   return units;
 }
