@@ -42,7 +42,8 @@ def plain_lloyd(X, centers, n_iter):
 
 @both_precisions
 @pytest.mark.parametrize(
-    ("n", "d", "k"), [(3000, 1, 9), (9000, 2, 300), (3000, 7, 3), (3000, 8, 40), (3000, 37, 21), (300, 1000, 5)]
+    ("n", "d", "k"),
+    [(3000, 1, 9), (9000, 2, 300), (3000, 7, 3), (20000, 6, 100), (3000, 37, 21), (300, 1000, 5)],
 )
 def test_follows_plain_lloyd(rng, dtype, n, d, k):
     X = blobs(rng, n, d).astype(dtype)
@@ -85,6 +86,13 @@ def test_awkward_data(rng, kind, d, dtype, online):
     result = kmeans(X, 25, tol=0, online=online)
     assert len(result.centers) == 25
     assert_consistent(result, X)
+    if not online:
+        assert_allclose(
+            result.centers,
+            plain_lloyd(X, result.centers, 1),
+            20 * np.finfo(dtype).eps,
+            1e-12 * np.median(np.abs(X.astype(float))),
+        )
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-30, 0), (1e30, 0), (1e-250, 0), (1e250, 0)])
@@ -93,6 +101,12 @@ def test_units_do_not_matter(rng, scale, offset):
     clean, moved = kmeans(X, 15), kmeans(X * scale + offset, 15)
     assert_array_equal(moved.labels, clean.labels)
     assert_allclose((moved.centers - offset) / scale, clean.centers, atol=1e-6)
+
+
+def test_a_passing_outlier_leaves_no_trace_in_the_mean(rng):
+    X = np.vstack([rng.normal(size=(500, 1)), [[4e20], [9e20]], np.full((50, 1), 6e20)])
+    result = kmeans(X, 2, init=[[0.0], [9e20]], tol=0)
+    assert_allclose(result.centers[0], X[:500].mean(0), rtol=1e-12)
 
 
 def test_seeding_finds_every_outlier(rng):

@@ -7,54 +7,18 @@
 #include "cluster/seeding.hpp"
 
 namespace rbfnet {
-namespace {
-
-// Returns the rows' total weight. The sum is taken about one of them, so that equal rows give that row
-// exactly.
-double weighted_mean(const Rows& data, std::span<const Index> rows, std::span<double> mean) {
-  const auto origin = std::ranges::find_if(rows, [&](Index row) { return data.weight(row) > 0; });
-  if (origin == rows.end()) return 0;
-  const double total = data.total_weight(rows);
-  std::vector<double> sum(mean.size());
-  data.read(*origin, mean);
-  data.sum_offsets(rows, mean.data(), sum.data());
-  for (std::size_t j = 0; j < mean.size(); ++j) mean[j] += sum[j] / total;
-  return total;
-}
-
-double pass_work(const Rows& data) { return 16.0 * (data.cols() + 4); }
-
-}  // namespace
 
 Lloyd::Lloyd(const Rows& data, Matrix<double> centers, Executor& executor)
     : data_(data),
       executor_(executor),
       centers_(std::move(centers)),
       partition_(data, centers_, executor),
-      changed_(centers_.rows(), true),
-      means_(centers_),
-      counts_(centers_.rows()) {
-  update_means();
-}
-
-void Lloyd::update_means() {
-  Matrix<double> means(partition_.n_slots(), data_.cols());
-  std::vector<std::pair<Index, double>> shares(means.rows());
-  partition_.for_each_run(pass_work(data_), executor_, [&](const Run& run) {
-    if (changed_[run.label])
-      shares[run.slot] = {run.label, weighted_mean(data_, partition_.rows(run), means.row(run.slot))};
-  });
-  for (Index label = 0; label < means_.rows(); ++label)
-    if (changed_[label]) counts_[label] = 0;
-  for (Index slot = 0; slot < means.rows(); ++slot)
-    if (const auto [label, weight] = shares[slot]; weight > 0)
-      absorb(means_.row(label), counts_[label], means.row(slot), weight);
-}
+      means_(data, partition_, executor) {}
 
 double Lloyd::iterate(Random& random) {
   Matrix<double> centers = centers_;
   for (Index label = 0; label < centers.rows(); ++label)
-    if (counts_[label] > 0) std::ranges::copy(means_.row(label), centers.row(label).begin());
+    if (means_.counts()[label] > 0) std::ranges::copy(means_.points().row(label), centers.row(label).begin());
   data_.round(centers.values());
   reseed_empty_clusters(centers, random);
   return move_to(std::move(centers));
@@ -70,8 +34,8 @@ double Lloyd::move_to(Matrix<double> centers) {
   }
   centers_ = std::move(centers);
   if (shift > 0) {
-    changed_ = reassign(data_, centers_, drift, partition_, executor_);
-    update_means();
+    reassign(data_, centers_, drift, partition_, executor_);
+    means_.update();
   }
   return shift;
 }
@@ -79,7 +43,7 @@ double Lloyd::move_to(Matrix<double> centers) {
 // Calls `use(run, squared distances of its rows from their centre)`.
 template <class Use>
 void Lloyd::measure_runs(const Matrix<double>& centers, Use use) const {
-  partition_.for_each_run(pass_work(data_), executor_, [&](const Run& run) {
+  partition_.for_each_run(data_.work_per_row(), executor_, [&](const Run& run) {
     std::vector<double> squared(run.count);
     data_.distances(partition_.rows(run), centers.row(run.label).data(), squared.data());
     use(run, squared);
@@ -87,7 +51,7 @@ void Lloyd::measure_runs(const Matrix<double>& centers, Use use) const {
 }
 
 bool Lloyd::reseed_empty_clusters(Matrix<double>& centers, Random& random) const {
-  const Index n_empty = std::ranges::count(counts_, 0);
+  const Index n_empty = std::ranges::count(means_.counts(), 0);
   if (n_empty == 0) return false;
   std::vector<double> distances(data_.size());
   measure_runs(centers, [&](const Run& run, std::span<const double> squared) {
@@ -95,7 +59,7 @@ bool Lloyd::reseed_empty_clusters(Matrix<double>& centers, Random& random) const
   });
   const auto seeds = choose_more_seeds(data_, std::move(distances), n_empty, random, executor_);
   for (Index label = 0; const Index row : seeds) {
-    while (counts_[label] > 0) ++label;
+    while (means_.counts()[label] > 0) ++label;
     data_.read(row, centers.row(label++));
   }
   return !seeds.empty();
@@ -106,7 +70,7 @@ Matrix<double> Lloyd::fill_empty_clusters(Random& random) {
   for (Matrix<double> centers = centers_; reseed_empty_clusters(centers, random);) move_to(centers);
   std::vector<Index> occupied;
   for (Index label = 0; label < centers_.rows(); ++label)
-    if (counts_[label] > 0) occupied.push_back(label);
+    if (means_.counts()[label] > 0) occupied.push_back(label);
   return Table(centers_).gather(occupied);
 }
 
@@ -123,11 +87,12 @@ double Lloyd::inertia_about(const Matrix<double>& centers) const {
 // The spread within the clusters plus that between them.
 double Lloyd::mean_variance() const {
   std::vector<double> mean(data_.cols());
-  double total = 0, spread = inertia_about(means_);
-  for (Index label = 0; label < means_.rows(); ++label)
-    if (counts_[label] > 0) absorb(mean, total, means_.row(label), counts_[label]);
-  for (Index label = 0; label < means_.rows(); ++label)
-    spread += counts_[label] * Rows(means_).distance(label, mean.data());
+  double total = 0, spread = inertia_about(means_.points());
+  for (Index label = 0; label < means_.points().rows(); ++label)
+    if (means_.counts()[label] > 0) absorb(mean, total, means_.points().row(label), means_.counts()[label]);
+  for (Index label = 0; label < means_.points().rows(); ++label)
+    if (means_.counts()[label] > 0)
+      spread += means_.counts()[label] * Rows(means_.points()).distance(label, mean.data());
   return spread / total / data_.cols();
 }
 
@@ -136,7 +101,7 @@ Clustering Lloyd::result() const {
   partition_.for_each_run(32, executor_, [&](const Run& run) {
     for (const Index row : partition_.rows(run)) labels[row] = Label(run.label);
   });
-  return {centers_, std::move(labels), counts_, inertia_about(centers_)};
+  return {centers_, std::move(labels), means_.counts(), inertia_about(centers_)};
 }
 
 }  // namespace rbfnet

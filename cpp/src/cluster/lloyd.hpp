@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/kmeans.hpp"
-#include "cluster/partition.hpp"
+#include "cluster/means.hpp"
 #include "runtime/random.hpp"
 
 namespace rbfnet {
@@ -24,7 +24,6 @@ class Lloyd {
   Clustering result() const;
 
  private:
-  void update_means();
   bool reseed_empty_clusters(Matrix<double>& centers, Random& random) const;
   double move_to(Matrix<double> centers);
   template <class Use>
@@ -35,9 +34,7 @@ class Lloyd {
   Executor& executor_;
   Matrix<double> centers_;
   Partition partition_;
-  std::vector<bool> changed_;  // the clusters whose mean and count are out of date
-  Matrix<double> means_;
-  std::vector<double> counts_;
+  Means means_;
 };
 
 }  // namespace rbfnet

@@ -42,6 +42,14 @@ void Candidates::assign(const Matrix<double>& centers, std::span<const Index> la
   scale_ = std::isnormal(reach) ? std::ldexp(1.0, 30 - std::ilogb(reach) / 2) : 1;
   points.offsets(labels, origin.data(), -2 * scale_, points_.data());
   for (Index i = 0; i < size(); ++i) norms_[i] = float(distances_[i] * scale_ * scale_);
+
+  scaled_origin_.resize(origin.size());
+  bool exact = float(scale_) == scale_;
+  for (std::size_t j = 0; j < origin.size(); ++j) {
+    scaled_origin_[j] = float(scale_ * origin[j]);
+    exact &= scaled_origin_[j] == scale_ * origin[j];
+  }
+  if (!exact) scaled_origin_.clear();
 }
 
 // Rounding costs the product γ(‖z‖ + ‖c‖)² and the row's norm γ‖z‖², and ‖c‖ ≤ ‖z‖ + √u. Ranking then
@@ -49,8 +57,13 @@ void Candidates::assign(const Matrix<double>& centers, std::span<const Index> la
 Frame Candidates::frame() const {
   const Index depth = std::ssize(origin_);
   const float gamma = float(depth + 8) * 0x1p-24f;
-  return {origin_.data(),       scale_,    {points_.data(), size(), depth}, norms_.data(),
-          3 * gamma + 0x1p-14f, 10 * gamma};
+  return {origin_.data(),
+          scale_,
+          scaled_origin_.empty() ? nullptr : scaled_origin_.data(),
+          {points_.data(), size(), depth},
+          norms_.data(),
+          3 * gamma + 0x1p-14f,
+          10 * gamma};
 }
 
 Search::Search(Index max_candidates, Index n_features)
@@ -98,7 +111,7 @@ void Search::bound_distances(const Rows& data, std::span<const Index> rows, cons
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const float error = ranking_.error[i];
     for (float& u : std::span(&out(i, 0), candidates.size()))
-      u = std::min(std::sqrt(std::max(0.f, u * shrink - error)) * unit, FLT_MAX);
+      u = std::min(std::sqrt(std::max(0.f, u * shrink - error)) * unit, FLT_MAX / 2);
   }
 }
 

@@ -41,7 +41,7 @@ class Candidates {
   std::vector<Index> labels_;
   std::vector<double> origin_, distances_;
   double scale_ = 1;
-  Buffer<float> points_, norms_;
+  Buffer<float> scaled_origin_, points_, norms_;
 };
 
 // One thread's working memory for searches. Each takes at most `width()` rows.
@@ -53,7 +53,7 @@ class Search {
 
   std::span<const Match> find(const Rows& data, std::span<const Index> rows, const Candidates& candidates);
 
-  // Row i of `out` gets lower bounds on the distances from rows[i] to every candidate.
+  // Row i of `out` gets lower bounds on the distances from rows[i] to every candidate, below FLT_MAX.
   void bound_distances(const Rows& data, std::span<const Index> rows, const Candidates& candidates,
                        View<float> out);
 

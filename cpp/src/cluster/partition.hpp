@@ -27,9 +27,14 @@ class Partition {
   // Gives each row to its nearest centre.
   Partition(const Rows& data, const Matrix<double>& centers, Executor& executor);
 
+  Index n_clusters() const { return std::ssize(n_stayed_); }
+  Index block_size() const { return block_size_; }
   Index n_blocks() const { return ceil_div(std::ssize(labels), block_size_); }
   Index n_slots() const { return n_blocks() + std::ssize(starts_); }
   std::vector<Run> runs(Index block) const;
+  std::span<const Index> rows(Index label) const {
+    return std::span(members.rows).first(starts_[label + 1]).subspan(starts_[label]);
+  }
   std::span<const Index> rows(const Run& run) const {
     return {&members.rows[run.first], std::size_t(run.count)};
   }
@@ -44,13 +49,24 @@ class Partition {
   // Sorts the members again after their labels have changed.
   void regroup(Executor& executor);
 
+  // The rows that the last regrouping brought into a cluster, and those that it took out, in pieces.
+  std::span<const Index> arrivals(Index label) const { return rows(label).subspan(n_stayed_[label]); }
+  std::span<const std::span<const Index>> departures(Index label) const {
+    return {&departures_[first_slots_[label]], &departures_[first_slots_[label + 1]]};
+  }
+
   Members members;
   std::vector<Label> labels;  // of the members, in their order
 
  private:
+  Index move_leavers_back(const Run& run);
+  void move_members(Index from, Index count, Index to);
+
   Index block_size_;
   std::vector<Index> starts_;  // where each cluster begins, and where the last ends
-  Members spare_;
+  Members spare_;              // the members in their previous order
+  std::vector<Index> n_stayed_, first_slots_;
+  std::vector<std::span<const Index>> departures_;  // by the previous slots
 };
 
 }  // namespace rbfnet

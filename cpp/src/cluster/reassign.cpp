@@ -13,6 +13,11 @@ namespace {
 // These keep a bound valid through the rounding of a float32 sum.
 constexpr float kGrow = 1 + 0x1p-22f, kShrink = 1 - 0x1p-22f;
 
+// Rough costs for a row, in candidates searched.
+constexpr Index kMeasureCost = 12, kGatherCost = 16, kSplitCost = 8;
+constexpr Index kPreparationRows = 16;  // preparing a candidate costs as much as searching it for these
+constexpr Index kSampleRows = 6;
+
 // Bounds are not negative, so their bits have the same order, and integer maxima are vectorised.
 float largest(std::span<const float> bounds) {
   std::int32_t most = 0;
@@ -20,21 +25,29 @@ float largest(std::span<const float> bounds) {
   return std::bit_cast<float>(most);
 }
 
+float mean(std::span<const float> values) {
+  return std::reduce(values.begin(), values.end()) / values.size();
+}
+
 struct Step {
   const Rows& data;
   const Matrix<double>& centers;
-  std::span<const float> drift;
+  std::vector<float> drift;  // padded for the survey
   Partition& partition;
   Candidates all_centers;
-  std::vector<std::atomic<bool>> changed;
 };
 
 // Members waiting for a search.
 struct Queue {
-  std::vector<Index> positions, rows;
+  explicit Queue(Index capacity) : positions(capacity), rows(capacity) {}
 
-  Index size() const { return std::ssize(rows); }
-  void resize(Index size) { positions.resize(size), rows.resize(size); }
+  // Up to `count` of them.
+  std::span<const Index> rows_from(Index first, Index count) const {
+    return {rows.data() + std::min(first, size), rows.data() + std::min(first + count, size)};
+  }
+
+  std::vector<Index> positions, rows;
+  Index size = 0;
 };
 
 // One thread's share of a step.
@@ -44,7 +57,13 @@ class Reassigner {
       : step_(step),
         members_(step.partition.members),
         search_(step.centers.rows(), step.centers.cols()),
-        gaps_(search_.width(), step.centers.rows()) {}
+        gaps_(search_.width(), std::ssize(step.drift), FLT_MAX),
+        rivals_(step.centers.rows() + 1),
+        doubtful_(step.partition.block_size()),
+        inner_(step.partition.block_size()),
+        pooled_(step.partition.block_size()),
+        squared_(step.partition.block_size()),
+        measured_(step.partition.block_size()) {}
 
   void reassign_block(Index block) {
     const auto runs = step_.partition.runs(block);
@@ -52,119 +71,144 @@ class Reassigner {
       const Index count = std::min(search_.width(), std::ssize(runs) - first);
       Index labels[kMaxLanes];
       for (Index i = 0; i < count; ++i) labels[i] = runs[first + i].label;
-      search_.bound_distances(Rows(step_.centers), std::span(labels, count), step_.all_centers, gaps_.view());
+      search_.bound_distances(Rows(step_.centers), std::span(labels, count), step_.all_centers,
+                              gaps_.view().col_range(0, step_.centers.rows()));
       for (Index i = 0; i < count; ++i) reassign_run(runs[first + i], gaps_.row(i));
     }
     search(pooled_, step_.all_centers, FLT_MAX);
-    pooled_.resize(0);
+    pooled_.size = 0;
   }
 
  private:
   // `gaps` bounds the distances from the run's centre to all centres.
-  void reassign_run(const Run& run, std::span<const float> gaps) {
+  void reassign_run(const Run& run, std::span<float> gaps) {
     const std::span upper(&members_.upper[run.first], run.count);
-    if (const float drift = step_.drift[run.label]; drift > 0)
+    const float drift = step_.drift[run.label];
+    if (drift > 0)
       for (float& bound : upper) bound = (bound + drift) * kGrow;
-    rivals_.resize(gaps.size());
-    std::iota(rivals_.begin(), rivals_.end(), 0);
-    beyond_ = FLT_MAX;
-    keep_rivals_within(2 * largest(upper), gaps);
+    gaps[run.label] = FLT_MAX;
+    Neighborhood rivals = rivals_within(largest(upper), gaps);
+    loosen_lower_bounds(run, rivals);
+    if (drift == 0 && rivals.drift == 0) return;
 
-    if (!loosen_lower_bounds(run, gaps)) return;
     queue_doubtful(run);
-    const float radius = tighten_upper_bounds(run.label);
-    if (doubtful_.size() == 0) return;
-    keep_rivals_within(2 * radius, gaps);
-
-    // A search of the rivals alone must prepare them, and leaves its last panel part empty.
-    constexpr Index kPreparationRows = 16;
-    const Index padded = round_up(doubtful_.size(), search_.width()) + kPreparationRows;
-    if (padded * std::ssize(rivals_) < doubtful_.size() * std::ssize(gaps)) {
-      shortlist_.assign(step_.centers, rivals_, step_.centers.row(run.label));
-      search(doubtful_, shortlist_, beyond_);
-    } else {
-      pooled_.positions.insert(pooled_.positions.end(), doubtful_.positions.begin(),
-                               doubtful_.positions.end());
-      pooled_.rows.insert(pooled_.rows.end(), doubtful_.rows.begin(), doubtful_.rows.end());
+    if (worth_measuring(run.label, rivals, gaps)) {
+      tighten_upper_bounds(run.label);
+      rivals = rivals_within(largest(measured()), gaps);
+      while (const auto fewer = split_off_inner(rivals, gaps)) dispatch(inner_, run.label, *fewer, gaps);
     }
+    dispatch(doubtful_, run.label, rivals, gaps);
   }
 
-  // The cluster's own centre stays among them.
-  void keep_rivals_within(float reach, std::span<const float> gaps) {
-    Index kept = 0;
-    float beyond = beyond_;
-    for (const Index label : rivals_) {
-      const float gap = gaps[label];
-      rivals_[kept] = label;
-      kept += gap <= reach;
-      if (gap < beyond && gap > reach) beyond = gap;
-    }
-    rivals_.resize(kept);
-    beyond_ = beyond * kShrink;
+  // A search of the rivals alone must prepare them, and leaves its last panel part empty. Where that costs
+  // more than it saves, the members join those of other clusters for a search of all centres.
+  void dispatch(const Queue& queue, Index own, const Neighborhood& rivals, std::span<const float> gaps) {
+    if (rivals.count == 0 || queue.size == 0) return;
+    const Index padded = round_up(queue.size, search_.width()) + kPreparationRows;
+    if (padded * (rivals.count + 1) < queue.size * step_.centers.rows())
+      return search_rivals(queue, own, rivals, gaps);
+    std::copy_n(queue.positions.data(), queue.size, &pooled_.positions[pooled_.size]);
+    std::copy_n(queue.rows.data(), queue.size, &pooled_.rows[pooled_.size]);
+    pooled_.size += queue.size;
   }
 
-  // Returns whether any centre that matters to the run has moved.
-  bool loosen_lower_bounds(const Run& run, std::span<const float> gaps) {
-    float drift = 0, nearest = beyond_;
-    for (const Index label : rivals_) {
-      if (label == run.label) continue;
-      drift = std::max(drift, step_.drift[label]);
-      nearest = std::min(nearest, gaps[label] * kShrink);
-    }
-    const float beyond = beyond_, *upper = &members_.upper[run.first];
+  Neighborhood rivals_within(float radius, std::span<const float> gaps) const {
+    return kernels<float>().selection.survey(gaps.data(), step_.drift.data(), std::ssize(gaps), 2 * radius);
+  }
+
+  void loosen_lower_bounds(const Run& run, const Neighborhood& rivals) {
+    const float drift = rivals.drift, beyond = rivals.beyond * kShrink, nearest = rivals.nearest * kShrink;
+    const float* upper = &members_.upper[run.first];
     float* lower = &members_.lower[run.first];
     for (Index i = 0; i < run.count; ++i)
       lower[i] = std::max(std::min(lower[i] * kShrink - drift, beyond - upper[i]), nearest - upper[i]);
-    return drift > 0 || step_.drift[run.label] > 0;
   }
 
   void queue_doubtful(const Run& run) {
-    doubtful_.resize(run.count);
     Index count = 0;
-    for (Index i = run.first; i < run.first + run.count; ++i) {
+    for (Index i = run.first, end = run.first + run.count; i < end; ++i) {
       doubtful_.positions[count] = i;
-      doubtful_.rows[count] = members_.rows[i];
       count += members_.upper[i] >= members_.lower[i];
     }
-    doubtful_.resize(count);
+    for (Index i = 0; i < count; ++i) doubtful_.rows[i] = members_.rows[doubtful_.positions[i]];
+    doubtful_.size = count;
   }
 
-  // Measures the doubtful members, drops those that this clears, and returns the largest distance left.
-  float tighten_upper_bounds(Index label) {
-    squared_.resize(doubtful_.size());
-    measured_.resize(doubtful_.size());
-    step_.data.distances(doubtful_.rows, step_.centers.row(label).data(), squared_.data());
-    std::ranges::transform(squared_, measured_.begin(), [](double u) { return at_least(std::sqrt(u)); });
+  // The distances of the first `count` doubtful members from their centre.
+  std::span<const float> measure(Index label, Index count) {
+    step_.data.distances(doubtful_.rows_from(0, count), step_.centers.row(label).data(), squared_.data());
+    for (Index i = 0; i < count; ++i) measured_[i] = at_least(std::sqrt(squared_[i]));
+    return std::span(measured_).first(count);
+  }
+
+  // True distances clear members and strike out rivals, but hardly in unclustered data: a sample decides.
+  bool worth_measuring(Index label, const Neighborhood& rivals, std::span<const float> gaps) {
+    if (doubtful_.size <= kSampleRows) return doubtful_.size > 0;
+    const auto sample = measure(label, kSampleRows);
+    Index n_left = 0;
+    for (Index i = 0; i < kSampleRows; ++i) n_left += sample[i] >= members_.lower[doubtful_.positions[i]];
+    const float radius = doubtful_.size >= 2 * search_.width() ? mean(sample) : largest(sample);
+    const Index cost_after = n_left * (rivals_within(radius, gaps).count + kGatherCost) / kSampleRows;
+    return kMeasureCost + cost_after < rivals.count + kGatherCost;
+  }
+
+  std::span<const float> measured() const { return std::span(measured_).first(doubtful_.size); }
+
+  // Measures the doubtful members, and drops those that this clears.
+  void tighten_upper_bounds(Index label) {
     Index count = 0;
-    for (Index i = 0; i < doubtful_.size(); ++i) {
+    for (Index i = 0; const float upper : measure(label, doubtful_.size)) {
       const Index position = doubtful_.positions[count] = doubtful_.positions[i];
-      const float upper = members_.upper[position] = measured_[count] = measured_[i];
-      doubtful_.rows[count] = doubtful_.rows[i];
+      doubtful_.rows[count] = doubtful_.rows[i++];
+      members_.upper[position] = measured_[count] = upper;
       count += upper >= members_.lower[position];
     }
-    doubtful_.resize(count);
-    return largest(std::span(measured_).first(count));
+    doubtful_.size = count;
+  }
+
+  // Members nearer their centre than the average have fewer rivals. If enough fewer, moves them to the inner
+  // queue and returns their rivals.
+  std::optional<Neighborhood> split_off_inner(const Neighborhood& rivals, std::span<const float> gaps) {
+    if (doubtful_.size < 2 * search_.width()) return std::nullopt;
+    const float radius = mean(measured());
+    const Neighborhood fewer = rivals_within(radius, gaps);
+    if (4 * (fewer.count + kSplitCost) > 3 * rivals.count) return std::nullopt;
+    Index n_inner = 0, n_outer = 0;
+    for (Index i = 0; const float distance : measured()) {
+      inner_.positions[n_inner] = doubtful_.positions[n_outer] = doubtful_.positions[i];
+      inner_.rows[n_inner] = doubtful_.rows[n_outer] = doubtful_.rows[i++];
+      measured_[n_outer] = distance;
+      n_inner += distance <= radius;
+      n_outer += distance > radius;
+    }
+    inner_.size = n_inner, doubtful_.size = n_outer;
+    return n_inner > 0 ? std::optional(fewer) : std::nullopt;
+  }
+
+  void search_rivals(const Queue& queue, Index own, const Neighborhood& rivals, std::span<const float> gaps) {
+    Index count = 0;
+    for (Index label = 0, end = step_.centers.rows(); label < end; ++label) {
+      rivals_[count] = label;
+      count += (gaps[label] < rivals.beyond) | (label == own);
+    }
+    shortlist_.assign(step_.centers, std::span(rivals_).first(count), step_.centers.row(own));
+    search(queue, shortlist_, rivals.beyond * kShrink);
   }
 
   // Centres that are not candidates lie at least `beyond` from the members' present centre.
   void search(const Queue& queue, const Candidates& candidates, float beyond) {
-    for (Index first = 0; first < queue.size(); first += search_.width()) {
-      const auto rows = std::span(queue.rows).subspan(first, std::min(search_.width(), queue.size() - first));
-      for (Index next = first; const Match& match : search_.find(step_.data, rows, candidates)) {
+    const Index width = search_.width();
+    step_.data.prefetch(queue.rows_from(0, width));
+    for (Index first = 0; first < queue.size; first += width) {
+      step_.data.prefetch(queue.rows_from(first + width, width));
+      const auto matches = search_.find(step_.data, queue.rows_from(first, width), candidates);
+      for (Index next = first; const Match& match : matches) {
         const Index i = queue.positions[next++];
         members_.lower[i] = std::min(match.lower, beyond - members_.upper[i]);
         members_.upper[i] = match.upper;
-        if (Label& label = step_.partition.labels[i]; label != match.label) {
-          mark_changed(label), mark_changed(match.label);
-          label = match.label;
-        }
+        step_.partition.labels[i] = match.label;
       }
     }
-  }
-
-  // Reading first keeps the flag's cache line shared.
-  void mark_changed(Label label) {
-    if (!step_.changed[label].load(std::memory_order_relaxed)) step_.changed[label] = true;
   }
 
   Step& step_;
@@ -172,25 +216,23 @@ class Reassigner {
   Search search_;
   Matrix<float> gaps_;
   std::vector<Index> rivals_;
-  float beyond_ = 0;  // every centre that is not a rival is at least this far from the run's own
   Candidates shortlist_;
-  Queue doubtful_, pooled_;
+  Queue doubtful_, inner_, pooled_;
   std::vector<double> squared_;
   std::vector<float> measured_;
 };
 
 }  // namespace
 
-std::vector<bool> reassign(const Rows& data, const Matrix<double>& centers, std::span<const float> drift,
-                           Partition& partition, Executor& executor) {
-  Step step{
-      data, centers, drift, partition, Candidates(centers), std::vector<std::atomic<bool>>(centers.rows())};
+void reassign(const Rows& data, const Matrix<double>& centers, std::span<const float> drift,
+              Partition& partition, Executor& executor) {
+  Step step{data, centers, {drift.begin(), drift.end()}, partition, Candidates(centers)};
+  step.drift.resize(round_up(centers.rows(), kMaxLanes));
   executor.run(partition.n_blocks(), data.size() * (centers.size() + 256.0), [&](Executor::Tasks& tasks) {
     Reassigner reassigner(step);
     while (const auto block = tasks.next()) reassigner.reassign_block(*block);
   });
   partition.regroup(executor);
-  return {step.changed.begin(), step.changed.end()};
 }
 
 }  // namespace rbfnet

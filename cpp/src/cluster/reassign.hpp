@@ -6,8 +6,7 @@
 namespace rbfnet {
 
 // Gives each row to its nearest centre, after each centre has moved by at most its `drift`.
-// Returns, for each cluster, whether it gained or lost a row.
-std::vector<bool> reassign(const Rows& data, const Matrix<double>& centers, std::span<const float> drift,
-                           Partition& partition, Executor& executor);
+void reassign(const Rows& data, const Matrix<double>& centers, std::span<const float> drift,
+              Partition& partition, Executor& executor);
 
 }  // namespace rbfnet

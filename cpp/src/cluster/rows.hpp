@@ -29,6 +29,7 @@ class Rows {
   const Table& table() const { return table_; }
   Index size() const { return table_.rows(); }
   Index cols() const { return table_.cols(); }
+  double work_per_row() const { return 16.0 * (cols() + 4); }  // of a pass that waits for memory
   double weight(Index row) const { return weights_.empty() ? 1 : weights_[row]; }
   double total_weight(std::span<const Index> rows) const {
     if (weights_.empty()) return double(rows.size());
@@ -45,6 +46,17 @@ class Rows {
 
   void read(Index row, std::span<double> out) const {
     table_.visit([&](auto view) { std::copy_n(&view(row, 0), view.cols, out.data()); });
+  }
+
+  // Asks for the start of each row, ahead of its use.
+  void prefetch(std::span<const Index> rows) const {
+    table_.visit([&]<class T>(View<const T> view) {
+      const Index last = std::min<Index>(view.cols, 4 * kCacheLine / sizeof(T)) - 1;
+      for (const Index row : rows) {
+        for (Index j = 0; j < last; j += kCacheLine / sizeof(T)) __builtin_prefetch(&view(row, j));
+        __builtin_prefetch(&view(row, last));
+      }
+    });
   }
 
   // The rest are SelectionKernels, on some of these rows.

@@ -68,6 +68,7 @@ struct Selection {
 struct Frame {
   const double* origin;
   double scale;
+  const float* scaled_origin;  // scale·origin if float32 holds both factors and that exactly, else null
   View<const float> points;
   const float* norms;
   float relative_error, origin_error;
@@ -79,6 +80,14 @@ struct Ranking {
   float upper[kMaxLanes];  // the nearest point is no further than this,
   float lower[kMaxLanes];  // and every other at least this far
   float error[kMaxLanes];  // the absolute part of a squared distance's error
+};
+
+// The points that lie less than some reach away.
+struct Neighborhood {
+  Index count;
+  float nearest;  // the least distance of any point
+  float beyond;   // the least distance of a point outside
+  float drift;    // the largest drift of a point inside
 };
 
 // Passes over selected rows x. They subtract in float64, so that an offset costs no digits.
@@ -93,6 +102,8 @@ struct SelectionKernels {
   // Searches a frame for up to one float32 panel of rows, and leaves all their squared distances in `tile`.
   // `scratch` is two panels.
   void (*rank)(const Selection<T>& x, const Frame& frame, float* scratch, float* tile, Ranking& ranking);
+  // `count` is a multiple of kMaxLanes, and distances of FLT_MAX are left out.
+  Neighborhood (*survey)(const float* distances, const float* drifts, Index count, float reach);
 };
 
 template <class T>

@@ -11,17 +11,17 @@ namespace {
 
 // Calls body(i, row, cols) for each selected row. Short rows get their length as a constant, since a loop
 // over it would cost more than their arithmetic.
-template <Index Cols = 1, class T, class Body>
+template <bool Prefetch = true, Index Cols = 1, class T, class Body>
 RBFNET_INLINE void for_each_row(const Selection<T> x, Body body) {
-  constexpr Index kLongestFixed = 8, kAhead = 12, kLine = 64 / sizeof(T);
+  constexpr Index kLongestFixed = 8, kAhead = 24, kLine = 64 / sizeof(T);
   if constexpr (Cols <= kLongestFixed)
-    if (x.matrix.cols != Cols) return for_each_row<Cols + 1>(x, body);
+    if (x.matrix.cols != Cols) return for_each_row<Prefetch, Cols + 1>(x, body);
   const Index cols = Cols <= kLongestFixed ? Cols : x.matrix.cols;
   const auto row = [&](Index i) { return x.matrix.data + x.rows[i] * x.matrix.row_stride; };
-  for (Index i = 0; i < x.count; ++i) {
-    if (i + kAhead < x.count) {
-      for (Index k = 0; k < cols && k < 8 * kLine; k += kLine) __builtin_prefetch(row(i + kAhead) + k);
-      __builtin_prefetch(row(i + kAhead) + cols - 1);
+  for (Index i = 0, fetched = 0; i < x.count; ++i) {
+    for (; Prefetch && fetched < x.count && fetched <= i + kAhead; ++fetched) {
+      for (Index k = 0; k < cols && k < 8 * kLine; k += kLine) __builtin_prefetch(row(fetched) + k);
+      __builtin_prefetch(row(fetched) + cols - 1);
     }
     body(i, row(i), cols);
   }
@@ -120,16 +120,38 @@ class LeastTwo {
   Integers least_[kVectors], second_[kVectors], earlier_[kVectors], batch_[kVectors];
 };
 
-// Lanes without a row keep what they held.
+// Float32 rows go straight from the matrix through a transposition. The last square overlaps the one before.
+RBFNET_INLINE void gather_transposing(const Selection<float> x, const Frame& frame, float* panel) {
+  constexpr Index kSide = Vector<float>::size;
+  const Index depth = x.matrix.cols;
+  const Vector<float> scale(float(frame.scale));
+  for (Index first = 0; first < x.count; first += kSide) {
+    const float* rows[kSide];
+    unrolled<kSide>([&](int i) { rows[i] = &x.matrix(x.rows[first + i < x.count ? first + i : first], 0); });
+    for (Index col = 0; col < depth; col += kSide) {
+      const Index k = col + kSide < depth ? col : depth - kSide;
+      const auto origin = Vector<float>::load_unaligned(frame.scaled_origin + k);
+      Vector<float> square[kSide];
+      unrolled<kSide>(
+          [&](int i) { square[i] = xsimd::fms(Vector<float>::load_unaligned(rows[i] + k), scale, origin); });
+      transpose<float>(square);
+      unrolled<kSide>([&](int i) { square[i].store_unaligned(panel + (k + i) * kLanes<float> + first); });
+    }
+  }
+}
+
+// Lanes without a row hold leftovers.
 template <class T>
 RBFNET_INLINE void gather_panel(const Selection<T>& x, const Frame& frame, float* panel, float* scratch) {
   constexpr Index kWidth = kLanes<float>;
   const Index depth = x.matrix.cols;
   if (depth >= Index(Vector<float>::size)) {
+    if constexpr (std::is_same_v<T, float>)
+      if (frame.scaled_origin) return gather_transposing(x, frame, panel);
     scaled_offsets(x, frame.origin, frame.scale, scratch);
     return copy_transposing<float>({scratch, depth, kWidth, 1, depth}, {panel, depth, kWidth});
   }
-  for_each_row(x, [=, origin = frame.origin, scale = frame.scale](Index i, const T* row, Index cols) {
+  for_each_row<false>(x, [=, origin = frame.origin, scale = frame.scale](Index i, const T* row, Index cols) {
     for (Index k = 0; k < cols; ++k) panel[k * kWidth + i] = float(scale * (row[k] - origin[k]));
   });
 }
@@ -165,6 +187,19 @@ template <class T>
                            Ranking& ranking) {
   gather_panel(x, frame, scratch, scratch + x.matrix.cols * kLanes<float>);
   rank_panel(scratch, frame, tile, ranking);
+}
+
+Neighborhood survey(const float* distances, const float* drifts, Index count, float reach) {
+  Lanes<float> inside = 0, nearest = FLT_MAX, beyond = FLT_MAX, drift = 0;
+  reach = reach < FLT_MAX ? reach : FLT_MAX;
+  for (Index i = 0; i < count; i += kLanes<float>) {
+    const auto distance = Lanes<float>::load(distances + i);
+    inside = inside + if_less(distance, reach, 1);
+    nearest = min(nearest, distance);
+    beyond = min(beyond, max(distance, if_less(distance, reach, FLT_MAX)));
+    drift = max(drift, if_less(distance, reach, Lanes<float>::load(drifts + i)));
+  }
+  return {Index(inside.sum()), -(0 - nearest).largest(), -(0 - beyond).largest(), drift.largest()};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
       .expand_gaussian_sum = expand_gaussian_sum<T>,
       .subtract = subtract<T>,
       .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>}...},
-      .selection = {distances_to_point<T>, sum_offsets<T>, scaled_offsets<T>, rank<T>},
+      .selection = {distances_to_point<T>, sum_offsets<T>, scaled_offsets<T>, rank<T>, survey},
   };
 }
 
