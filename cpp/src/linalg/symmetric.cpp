@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
+#include <utility>
 
 #include "runtime/errors.hpp"
 
@@ -48,6 +50,30 @@ Matrix<double> factor_without_negative_part(const Matrix<double>& matrix, std::s
   for (; rank < matrix.rows() && spectrum.values[rank] > 0; ++rank)
     for (double& x : spectrum.vectors.row(rank)) x *= std::sqrt(spectrum.values[rank]);
   return Matrix<double>(spectrum.vectors.view().row_range(0, rank));
+}
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// One Jacobi rotation. Returns false if the two were orthogonal already.
+bool rotate_apart(std::span<double> a, std::span<double> b) {
+  const double aa = dot(a, a), bb = dot(b, b), ab = dot(a, b);
+  if (std::abs(ab) <= a.size() * kEpsilon * std::sqrt(aa) * std::sqrt(bb)) return false;
+  const double angle = std::atan(2 * ab / (aa - bb)) / 2, cosine = std::cos(angle), sine = std::sin(angle);
+  for (Index k = 0; k < std::ssize(a); ++k)
+    b[k] = cosine * b[k] - sine * std::exchange(a[k], cosine * a[k] + sine * b[k]);
+  return true;
+}
+
+void orthogonalize_rows(Matrix<double>& rows) {
+  constexpr int kMaxSweeps = 60;  // a few suffice, as convergence is quadratic
+  bool rotated = true;
+  for (int sweep = 0; rotated && sweep < kMaxSweeps; ++sweep) {
+    rotated = false;
+    for (Index i = 0; i < rows.rows(); ++i)
+      for (Index j = i + 1; j < rows.rows(); ++j) rotated |= rotate_apart(rows.row(i), rows.row(j));
+  }
 }
 
 }  // namespace
@@ -101,10 +127,21 @@ Matrix<double> square_of_factor(View<const double> factor) {
   return square;
 }
 
+// The root is Σ gᵀg / ‖g‖ over the rows g of the factor, once those are orthogonal. Turning rows never mixes
+// columns, so each feature stays accurate in its own units, as it would not in the eigenvectors of the
+// square.
 Matrix<double> symmetric_factor(View<const double> factor) {
-  // Eigenvalues beyond the rank are rounding, which their roots would magnify.
-  return recompose(eigendecompose(square_of_factor(factor)), std::min(factor.rows, factor.cols),
-                   [](double value) { return std::sqrt(std::max(value, 0.0)); });
+  // This start leaves the rotations little to do unless the units are uneven.
+  const Matrix<double> turn = eigendecompose(square_of_factor(factor.transposed())).vectors;
+  Matrix<double> rows(factor.rows, factor.cols);
+  for (Index i = 0; i < rows.rows(); ++i)
+    for (Index k = 0; k < rows.rows(); ++k)
+      for (Index j = 0; j < rows.cols(); ++j) rows(i, j) += turn(i, k) * factor(k, j);
+  orthogonalize_rows(rows);
+  for (Index i = 0; i < rows.rows(); ++i)
+    if (const double length = std::sqrt(dot(rows.row(i), rows.row(i))); length > 0)
+      for (double& x : rows.row(i)) x /= std::sqrt(length);
+  return square_of_factor(rows);
 }
 
 }  // namespace rbfnet
