@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dispatch.hpp"
+
 namespace rbfnet {
 namespace {
 
 constexpr double kBasisError = 6;  // the polynomial, the argument's own rounding and the weight's
 
 double square(double x) { return x * x; }
+
+// Near-equal terms all round the same way, so a long sum of them drifts in step with its length, not its
+// root. The longest sums are those of a single row, whose terms are dealt out to the lanes.
+double relative_drift(Index n_terms) { return 0.25 * n_terms / kernels<float>().lanes; }
 
 }  // namespace
 
@@ -42,19 +48,23 @@ double activation_error(std::span<const UnitError> units) {
 
 double weighted_sum_error(std::span<const UnitError> units, std::span<const double> weights) {
   double absolute_sum = 0, partial_sum = 0, partial_squares = 0, term_squares = 0;
+  std::vector<double> lane_sums(kernels<float>().lanes);
   for (Index j = 0; j < std::ssize(weights); ++j) {
     const double term = weights[j] * units[j].size;
     absolute_sum += std::abs(term);
     partial_squares += square(partial_sum += term);
+    lane_sums[j % lane_sums.size()] += term;
     term_squares += square(term * (kBasisError + units[j].position));
   }
-  return std::max(absolute_sum, std::sqrt(partial_squares)) + std::sqrt(term_squares);
+  double drift = 0;
+  for (const double sum : lane_sums) drift += relative_drift(std::ssize(weights)) * std::abs(sum);
+  return std::max({absolute_sum, std::sqrt(partial_squares), drift}) + std::sqrt(term_squares);
 }
 
 double weighted_mean_error(std::span<const UnitError> units, std::span<const double> weights) {
   double largest = 0;
   for (Index j = 0; j < std::ssize(weights); ++j) largest = std::max(largest, std::abs(weights[j]));
-  const double summing = std::sqrt(kTileCenters + double(std::ssize(weights)) / kTileCenters);
+  const double summing = std::max(std::sqrt(double(kTileCenters)), relative_drift(std::ssize(weights)));
   return largest * (kBasisError + summing + std::ranges::max(units, {}, &UnitError::relative).relative);
 }
 
