@@ -8,7 +8,6 @@
 #include <exception>
 
 #include "runtime/errors.hpp"
-#include "runtime/float_mode.hpp"
 #include "runtime/host.hpp"
 
 namespace rbfnet {
@@ -63,7 +62,6 @@ void Executor::checkpoint() {
 }
 
 void Executor::dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker) {
-  const FloatMode mode;
   Tasks tasks(*this, n_tasks);
   // The OpenMP pool does not survive a fork: a child that used it would wait for ever.
   if (n_tasks < 2 || work < kMinTeamWork || in_team_ || is_forked_child()) return worker(tasks);

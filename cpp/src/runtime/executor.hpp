@@ -11,6 +11,7 @@
 #include <optional>
 #include <thread>
 
+#include "runtime/float_mode.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -85,6 +86,7 @@ class Executor {
   void dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker);
   void run_team(int n_threads, Tasks& tasks, const std::function<void(Tasks&)>& worker);
 
+  FloatMode mode_;  // for the serial parts of the call too
   int n_threads_;
   Interrupt interrupt_;
   std::thread::id caller_ = std::this_thread::get_id();
