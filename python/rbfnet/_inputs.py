@@ -16,29 +16,45 @@ def as_floats(value: ArrayLike, name: str) -> Floats:
     if type(value) is np.ndarray and (value.dtype is _FLOAT64 or value.dtype is _FLOAT32):
         return value if value.flags.aligned else value.copy()
     array = as_dense(value, name)
-    if array.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {name} must be real, but is {array.dtype}")
+    types = set(map(type, array.flat)) if array.dtype.kind == "O" else {array.dtype.type}
+    for kind in types:
+        if issubclass(kind, complex | np.complexfloating):
+            raise ValueError(f"Complex data not supported: {name} must be real, but holds {kind.__name__}")
     if array.dtype.kind not in "fiubO":
         raise ValueError(f"{name} must be numeric, but has dtype {array.dtype}")
     try:
         return np.require(array, _FLOAT32 if array.dtype.type is np.float32 else _FLOAT64, "A")
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be numeric{_first_non_number(array)}: {error}") from None
+    except OverflowError as error:
+        raise ValueError(f"{name} must fit in float64: {error}") from None
 
 
 def as_dense(value: ArrayLike, name: str) -> NDArray[Any]:
     """`numpy.asarray`, refusing what that would silently misread."""
     if value is None:
         raise ValueError(f"{name} must be an array, but is None")
-    if hasattr(value, "tocsr"):
+    if hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} must be dense, but is sparse ({type(value).__name__}); use its toarray()")
-    if type(value) is not np.ndarray and hasattr(value, "recordmask") and np.ma.is_masked(value):
-        row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))[0, 0]
+    if (row := _first_masked_row(value)) is not None:
         raise ValueError(f"{name} must have no masked entries, but has one in row {row}")
     try:
         return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array: {error}") from None
+
+
+def _can_mask(kind: type) -> bool:
+    """Asks the type, because a frame's columns are attributes too, and without importing `numpy.ma`."""
+    return hasattr(kind, "recordmask")
+
+
+def _first_masked_row(value: Any) -> int | None:
+    if _can_mask(type(value)) and np.ma.is_masked(value):
+        return int(np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))[0, 0])
+    if isinstance(value, list | tuple) and any(map(_can_mask, set(map(type, value)))):
+        return next((row for row, item in enumerate(value) if np.ma.is_masked(item)), None)
+    return None
 
 
 def _first_non_number(array: NDArray[Any]) -> str:
@@ -120,7 +136,7 @@ def as_seed(random_state: object) -> int:
 
 def as_output(out: object, shape: tuple[int, ...], rows: Floats) -> Floats:
     """The caller's array for the results of `rows`, once it is known to be safe to write."""
-    if not isinstance(out, np.ndarray) or hasattr(out, "recordmask"):
+    if not isinstance(out, np.ndarray) or _can_mask(type(out)):
         raise TypeError(f"out must be a plain NumPy array, but is a {type(out).__name__}")
     if out.shape != shape or out.dtype != rows.dtype:
         raise ValueError(
