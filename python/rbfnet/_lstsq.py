@@ -14,7 +14,8 @@ def lstsq(
     """The x that minimises ‖Ax − b‖² + ridge‖x‖², and the shortest such x if `A` is rank-deficient.
 
     `A` is (n, p) and `b` is (n,) or (n, k); x is (p,) or (p, k). It is computed in float64, and returned as
-    float32 if `A` is float32. `ridge="auto"` takes the ridge with the least leave-one-out error.
+    float32 if `A` is float32. `ridge="auto"` takes the ridge with the least leave-one-out error; on
+    32 rows or fewer, where that is noisy, the marginal likelihood has an equal say.
     """
     matrix, targets = as_table(A, "A"), as_columns(b, "b")
     if isinstance(ridge, str) and ridge != "auto":

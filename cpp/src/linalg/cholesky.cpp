@@ -34,7 +34,7 @@ Cholesky::Cholesky(View<const double> matrix, std::span<const double> shifts, Ex
   executor.for_each(ceil_div(n, lanes), 8.0 * n * n, [&](Index task) {
     const auto [col, end] = Range{0, n}.piece(task, lanes);
     const View<double> strip = upper_.panels.strip_view(col, {0, end}, n);
-    copy(matrix.row_range(col, end - col).col_range(0, end).transposed(), strip);
+    copy(part(matrix, {col, end}, {0, end}).transposed(), strip);
     for (Index j = col; j < end && !shifts.empty(); ++j) strip(j, j - col) += shifts[j];
   });
   succeeded_ = factor_diagonal_block({0, std::min(n, kBlockSide)});

@@ -84,7 +84,7 @@ double product_work_per_row(const Design& design) {
 template <class T>
 void share_rows(const Design& design, NormalEquations& total, Executor& executor) {
   const Tile whole{{0, design.width()}, {0, design.n_columns}};
-  sum_over_rows<T>(design, product_work_per_row(design), executor, [&] { return TileSums<T>(total, whole); });
+  sum_over_rows<T, TileSums<T>>(design, product_work_per_row(design), executor, total, whole);
 }
 
 // Threads load a deep block of rows together, and then take different tiles of the result.
@@ -115,15 +115,10 @@ void mirror_lower_triangle(Matrix<double>& matrix, Executor& executor) {
   const View<double> all = matrix.view();
   executor.for_each(ceil_div(all.rows, kStep), 8.0 * matrix.size(), [&](Index task) {
     const auto [begin, end] = Range{0, all.rows}.piece(task, kStep);
-    copy(all.row_range(begin, end - begin).col_range(0, begin).transposed(),
-         all.col_range(begin, end - begin).row_range(0, begin));
+    copy(part(all, {begin, end}, {0, begin}).transposed(), part(all, {0, begin}, {begin, end}));
     for (Index i = begin; i < end; ++i)
       for (Index j = begin; j < i; ++j) all(j, i) = all(i, j);
   });
-}
-
-void add_to(std::span<double> total, std::span<const double> more) {
-  for (std::size_t i = 0; i < total.size(); ++i) total[i] += more[i];
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <cmath>
 #include <limits>
-#include <utility>
 
+#include "linalg/dual.hpp"
 #include "linalg/minimum_norm.hpp"
 #include "linalg/qr.hpp"
 #include "linalg/row_sum.hpp"
@@ -15,7 +15,6 @@ namespace rbfnet {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Up to this condition of the Gram matrix, (5·10⁶)², each refinement gains two digits.
 constexpr double kMaxGramCondition = 2.5e13;
 constexpr int kMaxRefinements = 8;
@@ -61,8 +60,8 @@ Matrix<double> descent(const Design& design, double ridge, const Matrix<double>&
   Panels<double> panels(x.rows(), x.cols());
   panels.put(0, 0, x.view());
   Matrix<double> total(x.rows(), x.cols());
-  sum_over_rows<double>(design, 4.0 * x.rows() * round_up(x.cols(), panels.lanes()), executor,
-                        [&] { return ResidualMoments(panels, total); });
+  sum_over_rows<double, ResidualMoments>(design, 4.0 * x.rows() * round_up(x.cols(), panels.lanes()),
+                                         executor, panels, total);
   for (Index i = 0; i < design.n_penalized() * x.cols(); ++i) total.data()[i] -= ridge * x.data()[i];
   return total;
 }
@@ -102,20 +101,34 @@ LeastSquares solve_by_qr(const Design& design, double ridge, Executor& executor)
           LeastSquaresMethod::minimum_norm};
 }
 
-// The ridge solution is the head of the shortest solution of [A | √ridge·I] x = B.
+Matrix<double> store(const Design& design, Executor& executor) {
+  Panels<double> panels(design.n_rows, design.width());
+  design.load({0, design.n_rows}, panels, executor);
+  Matrix<double> rows(design.n_rows, design.width());
+  panels.get(0, 0, rows.view());
+  return rows;
+}
+
 LeastSquares solve_wide(const Design& design, double ridge, Executor& executor) {
   const Index n = design.n_rows, p = design.n_columns, n_slack = ridge > 0 ? n : 0;
-  require_memory(16.0 * n * (design.width() + n_slack), "a least-squares fit",
-                 "use fewer centres or columns");
+  require_memory(24.0 * n * (design.width() + n), "a least-squares fit", "use fewer centres or columns");
+  const Matrix<double> rows = store(design, executor);
+  const View<const double> a = rows.view().col_range(0, p), b = rows.view().col_range(p, design.n_targets);
+  const Triangle factor = dual_factor(a, ridge, executor);
+  const double condition = factor.scaled_condition();
+  if (condition * condition <= kMaxGramCondition)
+    return {solve_dual(a, ridge, factor, Matrix<double>(b), executor).x, condition,
+            LeastSquaresMethod::minimum_norm};
+
+  // The ridge solution is the head of the shortest solution of [A | √ridge·I] x = B.
   Panels<double> system(n, design.width() + n_slack);
-  if (n_slack > 0) system.clear();
-  design.load({0, n}, system, executor);
-  for (Index j = design.width() - 1; n_slack > 0 && j >= p; --j)
-    for (Index i = 0; i < n; ++i) system(i, j + n_slack) = std::exchange(system(i, j), 0.0);
+  system.clear();
+  system.put(0, 0, a);
   for (Index i = 0; i < n_slack; ++i) system(i, p + i) = std::sqrt(ridge);
+  system.put(0, p + n_slack, b);
   const Matrix<double> x =
       solve_minimum_norm(std::move(system), p + n_slack, rank_tolerance(design), executor);
-  return {Matrix<double>(x.view().row_range(0, p)), kInfinity, LeastSquaresMethod::minimum_norm};
+  return {Matrix<double>(x.view().row_range(0, p)), condition, LeastSquaresMethod::minimum_norm};
 }
 
 std::vector<double> ridge_shifts(const NormalEquations& equations, double ridge) {
@@ -169,7 +182,7 @@ LeastSquares solve_least_squares(const Design& design, const NormalEquations& eq
     const Matrix<double> step = solve_with(factor, descent(design, ridge, x, executor), executor);
     const double change = relative_size(step, x, equations.gram);
     if (pass == kMaxRefinements || !(change < last_change / 2)) return solve_by_qr(design, ridge, executor);
-    std::ranges::transform(x.values(), step.values(), x.data(), std::plus());
+    add_to(x.values(), step.values());
     result.method = LeastSquaresMethod::refined_cholesky;
     last_change = change;
     if (change < kEpsilon * result.condition) break;

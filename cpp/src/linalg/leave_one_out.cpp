@@ -80,19 +80,40 @@ LeaveOneOut::Sums LeaveOneOut::sum_sample(const Cholesky& factor, const Matrix<d
   });
 }
 
+double LeaveOneOut::shift(Index col, double ridge) const {
+  const bool is_penalized = col < equations_.gram.rows() - equations_.n_unpenalized;
+  return is_penalized ? ridge : kTailDamping * equations_.gram(col, col);
+}
+
+double LeaveOneOut::penalty(double ridge, const Matrix<double>& x) const {
+  double sum = 0;
+  for (Index j = 0; j < x.rows(); ++j)
+    for (const double value : x.row(j)) sum += shift(j, ridge) * value * value;
+  return sum;
+}
+
+// exp(−2 log(likelihood) / n) up to a factor, with the noise's variance and the unpenalised columns profiled
+// out.
+double LeaveOneOut::marginal_error(const RidgeScore& score, const Cholesky& factor,
+                                   const Matrix<double>& x) const {
+  const Index n_tail = equations_.n_unpenalized, n_free = std::max<Index>(equations_.n_rows - n_tail, 1);
+  const double complexity = factor.log_determinant() - (x.rows() - n_tail) * std::log(score.ridge);
+  return (score.training_error + penalty(score.ridge, x) / equations_.total_weight) *
+         std::exp(complexity / n_free);
+}
+
 // ‖B − Ax‖² over all rows. The normal equations give it by cancellation; where too few digits would be left,
 // the sample's estimate takes over.
 double LeaveOneOut::total_residual(double ridge, const Matrix<double>& x, double from_sample) const {
   double residual = std::accumulate(equations_.target_squares.begin(), equations_.target_squares.end(), 0.0);
   double cancelled = residual;
   for (Index j = 0; j < x.rows(); ++j) {
-    const double diagonal = equations_.gram(j, j);
-    const double shift = j < x.rows() - equations_.n_unpenalized ? ridge : kTailDamping * diagonal;
     for (Index target = 0; target < x.cols(); ++target) {
-      residual -= x(j, target) * (equations_.moments(j, target) + shift * x(j, target));
-      cancelled += diagonal * x(j, target) * x(j, target);
+      residual -= x(j, target) * equations_.moments(j, target);
+      cancelled += equations_.gram(j, j) * x(j, target) * x(j, target);
     }
   }
+  residual -= penalty(ridge, x);
   const double rounding = 1e-15 * cancelled, sampling = 0.05 * std::max(residual, from_sample);
   if (rounding == 0) return 0;
   return std::lerp(from_sample, std::max(residual, 0.0), 1 / (1 + std::pow(rounding / sampling, 2)));
@@ -105,18 +126,19 @@ std::optional<RidgeScore> LeaveOneOut::score(double ridge) const {
   factor.solve(x.view(), executor_);
   const Sums sums = sum_sample(factor, x);
   const double weight = equations_.total_weight;
-  if (sample_.cols() == equations_.n_rows)
-    return RidgeScore{ridge, sums.left_out / weight, sums.fitted / weight, sums.leverage};
+  if (sample_.cols() == equations_.n_rows) {
+    RidgeScore exact{ridge, sums.left_out / weight, sums.fitted / weight, sums.leverage};
+    if (equations_.n_rows <= kFewRows)
+      exact.criterion = std::sqrt(exact.loo_error) * std::sqrt(marginal_error(exact, factor, x));
+    return exact;
+  }
 
   const double from_sample = sample_weight_ > 0 ? sums.fitted * (weight / sample_weight_) : 0;
   const double error = total_residual(ridge, x, from_sample) / weight;
   const std::vector<double> inverse = factor.inverse_diagonal(executor_);
   double freedom = 0;
-  for (Index j = 0; j < x.rows(); ++j) {
-    const double diagonal = equations_.gram(j, j);
-    const double shift = j < x.rows() - equations_.n_unpenalized ? ridge : kTailDamping * diagonal;
-    if (diagonal > 0) freedom += 1 - shift * inverse[j];
-  }
+  for (Index j = 0; j < x.rows(); ++j)
+    if (equations_.gram(j, j) > 0) freedom += 1 - shift(j, ridge) * inverse[j];
   return RidgeScore{ridge, sums.fitted > 0 ? error * (sums.left_out / sums.fitted) : error, error, freedom};
 }
 

@@ -7,11 +7,17 @@
 
 namespace rbfnet {
 
+// Up to this many rows, leave-one-out alone is noisy enough to choose poorly.
+inline constexpr Index kFewRows = 32;
+
 struct RidgeScore {
   double ridge = 0;
   double loo_error = 0;       // squared, summed over the targets, weighted mean over the rows
   double training_error = 0;  // likewise
   double degrees_of_freedom = 0;
+  // What the search minimises: `loo_error`, or on few rows its geometric mean with the error that the
+  // marginal likelihood implies.
+  double criterion = loo_error;
 };
 
 // Exact up to a few thousand rows. Beyond, a fixed sample of rows gives its ratio to the training error.
@@ -28,7 +34,10 @@ class LeaveOneOut {
   };
 
   Sums sum_sample(const Cholesky& factor, const Matrix<double>& x) const;
+  double shift(Index col, double ridge) const;
+  double penalty(double ridge, const Matrix<double>& x) const;
   double total_residual(double ridge, const Matrix<double>& x, double from_sample) const;
+  double marginal_error(const RidgeScore& score, const Cholesky& factor, const Matrix<double>& x) const;
 
   const NormalEquations& equations_;
   Executor& executor_;

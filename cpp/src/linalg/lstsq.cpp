@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "linalg/qr.hpp"
+#include "linalg/dual.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host.hpp"
@@ -44,10 +44,8 @@ Matrix<double> scaled(const Table& table, int exponent) {
 
 // With Aᵀ = QR, the n × n matrix Rᵀ has the fits and leverages of A under every ridge.
 RidgeScore choose_wide_ridge(const Table& a, const Table& b, Executor& executor) {
-  const Table columns = a.visit([](auto view) { return Table(view.transposed()); });
-  const Design transposed = stored_design(columns, View<const double>{nullptr, a.cols(), 0});
   Matrix<double> square(a.rows(), a.rows());
-  triangularize(transposed, 0, executor).get(0, 0, square.view().transposed());
+  dual_factor(a, 0, executor).panels.get(0, 0, square.view().transposed());
   const Design design = stored_design(square, b);
   return choose_ridge(design, normal_equations(design, executor), {}, executor);
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "linalg/qr.hpp"
+#include "linalg/dual.hpp"
 
 namespace rbfnet {
 namespace {
@@ -87,41 +87,15 @@ class PivotedQr {
   Index rank_ = 0;
 };
 
-// leftᵀ · right
-Matrix<double> inner_products(View<const double> left, View<const double> right, Executor& executor) {
-  Panels<double> panels(right.rows, right.cols), result(left.cols, right.cols);
-  panels.put(0, 0, right);
-  const Index lanes = panels.lanes();
-  executor.for_each_range(
-      left.cols, 2.0 * right.rows * round_up(right.cols, lanes), [&](Index first, Index count) {
-        for (Index col = 0; col < right.cols; col += lanes)
-          kernels<double>().product(left.col_range(first, count).transposed(), panels.strip(col), lanes,
-                                    result.strip(col, first), lanes, Update::assign);
-      });
-  Matrix<double> products(left.cols, right.cols);
-  result.get(0, 0, products.view());
-  return products;
-}
-
-// The shortest (x, z), stacked, with x + Kz = basic: x = (I + KKᵀ)⁻¹ basic and z = Kᵀx, corrected twice.
+// The shortest (x, z), stacked, with x + Kz = basic.
 Matrix<double> shortest_solution(const Matrix<double>& k, const Matrix<double>& basic, Executor& executor) {
-  const Index rank = k.rows();
-  const View<const double> k_transposed = k.view().transposed();
-  const Design design = stored_design(k_transposed, k_transposed.col_range(0, 0));
-  const Triangle factor(triangularize(design, 1.0, executor), rank);
-  Matrix<double> solution(rank + k.cols(), basic.cols()), gap = basic;
-  const std::span x = solution.values().first(basic.size()), z = solution.values().subspan(basic.size());
-  for (int pass = 0; pass < 3; ++pass) {
-    factor.solve_normal(gap.view(), executor);
-    std::ranges::transform(x, gap.values(), x.begin(), std::plus());
-    std::ranges::transform(z, inner_products(k, gap, executor).values(), z.begin(), std::plus());
-    gap = inner_products(k_transposed, solution.view().row_range(rank, k.cols()), executor);
-    for (Index i = 0; i < gap.size(); ++i) gap.data()[i] = basic.data()[i] - x[i] - gap.data()[i];
-  }
+  auto [x, z, gap] = solve_dual(k, 1, dual_factor(k, 1, executor), basic, executor);
   // Where columns of very different lengths leave more than rounding, the fit matters more than the norm.
   for (Index i = 0; i < gap.size(); ++i)
-    if (std::abs(gap.data()[i]) > 1e-14 * std::abs(basic.data()[i])) x[i] += gap.data()[i];
-  return solution;
+    if (std::abs(gap.data()[i]) > 1e-14 * std::abs(basic.data()[i])) x.data()[i] += gap.data()[i];
+  Matrix<double> stacked(x.rows() + z.rows(), x.cols());
+  std::ranges::copy(z.values(), std::ranges::copy(x.values(), stacked.data()).out);
+  return stacked;
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ class RidgeCurve {
              Executor& executor)
       : errors_(design, equations, executor),
         search_(search),
+        has_few_rows_(design.n_rows <= kFewRows),
         most_freedom_(double(std::min(design.n_rows, design.n_columns))) {
     double trace = 0, smallest = kInfinity;
     for (Index j = 0; j < design.n_penalized(); ++j) {
@@ -38,9 +39,9 @@ class RidgeCurve {
   RidgeScore choose() {
     scan_up();
     scan_down();
-    require(best()->second.loo_error < kInfinity, "no ridge gives a finite leave-one-out error");
+    require(best()->second.criterion < kInfinity, "no ridge gives a finite leave-one-out error");
     for (int step = 0; step < 4 && refine();) ++step;
-    return largest_within(best()->second.loo_error * (1 + search_.slack + kTie));
+    return largest_within(best()->second.criterion * (1 + search_.slack + kTie));
   }
 
  private:
@@ -54,14 +55,15 @@ class RidgeCurve {
   }
 
   Points::const_iterator best() const {
-    return std::ranges::min_element(points_, {}, [](const auto& point) { return point.second.loo_error; });
+    return std::ranges::min_element(points_, {}, [](const auto& point) { return point.second.criterion; });
   }
 
   // The training error grows with the ridge and bounds the leave-one-out error from below.
   void scan_up() {
     for (double position = start_;; position = std::min(position + kStride, highest_)) {
-      const double bound = at(position).training_error;
-      if (position == highest_ || bound > best()->second.loo_error * (1 + search_.slack)) return;
+      const RidgeScore& score = at(position);
+      const double bound = has_few_rows_ ? 0 : score.training_error;
+      if (position == highest_ || bound > best()->second.criterion * (1 + search_.slack)) return;
     }
   }
 
@@ -69,10 +71,10 @@ class RidgeCurve {
   void scan_down() {
     for (double position = start_; position > lowest_;) {
       const RidgeScore& last = at(position);
-      if (last.loo_error == kInfinity || last.degrees_of_freedom > most_freedom_ - 1e-3) return;
+      if (last.criterion == kInfinity || last.degrees_of_freedom > most_freedom_ - 1e-3) return;
       position = std::max(position - kStride, lowest_);
-      const double error = at(position).loo_error, least = best()->second.loo_error;
-      if (error > last.loo_error && last.loo_error > 1.02 * least && !is_nearly_interpolating(last)) return;
+      const double error = at(position).criterion, least = best()->second.criterion;
+      if (error > last.criterion && last.criterion > 1.02 * least && !is_nearly_interpolating(last)) return;
     }
   }
 
@@ -87,7 +89,7 @@ class RidgeCurve {
     if (middle == points_.begin() || right == points_.end()) return false;
     const auto left = std::prev(middle);
     const auto rise = [&](auto point) {
-      return std::log(point->second.loo_error / middle->second.loo_error);
+      return std::log(point->second.criterion / middle->second.criterion);
     };
     const double a = middle->first - left->first, b = right->first - middle->first;
     if (!(rise(left) + rise(right) > 1e-4) || std::max(a, b) < 2 * kResolution) return false;
@@ -101,7 +103,7 @@ class RidgeCurve {
   RidgeScore largest_within(double limit) {
     const auto last_within = [&] {
       return std::prev(std::find_if(points_.rbegin(), points_.rend(), [&](const auto& point) {
-                         return point.second.loo_error <= limit;
+                         return point.second.criterion <= limit;
                        }).base());
     };
     for (auto point = last_within();; point = last_within()) {
@@ -114,6 +116,7 @@ class RidgeCurve {
 
   LeaveOneOut errors_;
   RidgeSearch search_;
+  bool has_few_rows_;
   double most_freedom_, lowest_, highest_, start_;
   Points points_;
 };

@@ -1,4 +1,5 @@
-// The automatic ridge: the one with the least leave-one-out error.
+// The automatic ridge: the one with the least leave-one-out error, steadied on few rows by the marginal
+// likelihood.
 #pragma once
 
 #include "linalg/leave_one_out.hpp"
