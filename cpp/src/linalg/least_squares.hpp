@@ -20,7 +20,7 @@ struct LeastSquares {
 
 // The relative error in the coefficients above which further passes over the rows are spent on refining them.
 // Fitted values are far more accurate than that.
-inline constexpr double kCoefficientTolerance = 1e-7;
+inline constexpr double kCoefficientTolerance = 1e-5;
 
 LeastSquares solve_least_squares(const Design& design, double ridge, Executor& executor);
 // The same, for a design whose normal equations are at hand.
