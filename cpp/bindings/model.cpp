@@ -92,6 +92,17 @@ void bind_model(py::module_& module) {
              py::object result = predict_quickly<double>(model, X, has_output_axis);
              return result.is_none() ? predict_quickly<float>(model, X, has_output_axis) : result;
            })
+      .def(
+          "differentiate",
+          [](const Model& model, const py::array& X, py::array values, py::array gradients, Index n_threads) {
+            void* data = gradients.mutable_data();
+            evaluate(X, values, n_threads,
+                     [&]<class Q>(View<const Q> rows, View<Q> results, Executor& executor) {
+                       model.differentiate(rows, results,
+                                           {static_cast<Q*>(data), rows.rows, model.n_outputs() * rows.cols},
+                                           executor);
+                     });
+          })
       .def("predict", [](const Model& model, const py::array& X, py::array out, Index n_threads) {
         evaluate(X, out, n_threads, [&](auto rows, auto results, Executor& executor) {
           model.predict(rows, results, executor);

@@ -8,4 +8,14 @@ from ._model import Model
 from ._network import RBFNetwork
 from ._units import activations, distances
 
-__all__ = ["Clustering", "Model", "RBFNetwork", "__version__", "activations", "distances", "info", "kmeans", "lstsq"]
+__all__ = [
+    "Clustering",
+    "Model",
+    "RBFNetwork",
+    "__version__",
+    "activations",
+    "distances",
+    "info",
+    "kmeans",
+    "lstsq",
+]

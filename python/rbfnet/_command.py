@@ -17,5 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--version", action="version", version=f"rbfnet {info()['version']}")
     commands = parser.add_subparsers(required=True, metavar="command")
     commands.add_parser("demo", help="fit the Mackey-Glass series and time it").set_defaults(run=run_demo)
-    commands.add_parser("info", help="show the version, instruction set and threads").set_defaults(run=print_info)
+    commands.add_parser("info", help="show the version, instruction set and threads").set_defaults(
+        run=print_info
+    )
     parser.parse_args(arguments).run()

@@ -34,7 +34,9 @@ def run_demo(n_train: int = 3000, n_test: int = 1000) -> None:
     seconds = time.perf_counter() - start
     rmse = np.sqrt(np.mean((net.predict(X[n_train:]) - y[n_train:]) ** 2))
     print(f"network          {net.report_['n_centers']} centres, {net.report_['covariance']} metric")
-    print(f"test error       RMSE {rmse:.2g}, which is {rmse / y[n_train:].std():.2%} of the series' deviation")
+    print(
+        f"test error       RMSE {rmse:.2g}, which is {rmse / y[n_train:].std():.2%} of the series' deviation"
+    )
     print(f"fit time         {seconds:.2f} s")
 
     queries = np.tile(X, (50, 1))

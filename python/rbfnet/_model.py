@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._inputs import Floats, as_columns, as_floats, as_output, as_table, as_threads
-from ._units import make_units
+from ._units import make_units, new_result
 
 Normalize = bool | Literal["counts"]
 
@@ -77,9 +77,21 @@ class Model:
                 return result
         rows = as_table(X, "X")
         shape = (len(rows), *self._output_shape)
-        out = np.empty(shape, rows.dtype) if out is None else as_output(out, shape, rows)
+        out = new_result(shape, rows) if out is None else as_output(out, shape, rows)
         self._core.predict(rows, out, as_threads(n_threads))
         return out
+
+    def gradient(self, X: ArrayLike, n_threads: int | None = None) -> Floats:
+        """The derivatives of `predict` by the features: (n, d), or (n, k, d). They are 0 at a kink."""
+        return self.value_and_gradient(X, n_threads)[1]
+
+    def value_and_gradient(self, X: ArrayLike, n_threads: int | None = None) -> tuple[Floats, Floats]:
+        """`predict` and `gradient` in one pass."""
+        rows = as_table(X, "X")
+        shape = (len(rows), *self._output_shape)
+        values, gradients = new_result(shape, rows), new_result((*shape, rows.shape[1]), rows)
+        self._core.differentiate(rows, values, gradients, as_threads(n_threads))
+        return values, gradients
 
     # The parameters, in the shapes that the constructor takes. Each access returns a copy.
 
@@ -154,5 +166,7 @@ def as_normalize(value: object) -> Normalize:
 def _shaped(value: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Floats:
     array = as_floats(value, name)
     if array.shape not in shapes:
-        raise ValueError(f"{name} must have shape {' or '.join(map(str, shapes))}, but has shape {array.shape}")
+        raise ValueError(
+            f"{name} must have shape {' or '.join(map(str, shapes))}, but has shape {array.shape}"
+        )
     return array

@@ -59,7 +59,9 @@ def _as_widths(sigma: Any) -> Any:
 def _as_stack(inv_cov: Any, d: int) -> Any:
     matrices = _not_empty(as_floats(inv_cov, "inv_cov"), "inv_cov")
     if matrices.ndim > 3 or matrices.shape[-2:] != (d, d):
-        raise ValueError(f"inv_cov must have shape ({d}, {d}) or (m, {d}, {d}), but has shape {matrices.shape}")
+        raise ValueError(
+            f"inv_cov must have shape ({d}, {d}) or (m, {d}, {d}), but has shape {matrices.shape}"
+        )
     return matrices.reshape(-1, d)
 
 

@@ -1,5 +1,7 @@
 """The hidden layer on its own: distances and activations."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -59,8 +61,8 @@ def _evaluate(
 
 def new_result(shape: tuple[int, ...], rows: Floats) -> Floats:
     """An array for a result that may be far larger than `rows`; refused if memory could not hold it."""
-    size = float(np.prod(shape, dtype=float)) * rows.itemsize
-    _core.require_memory(size, f"a result of shape {shape}", "pass fewer rows at a time")
+    if (size := math.prod(shape) * rows.itemsize) > 2**26:
+        _core.require_memory(size, f"a result of shape {shape}", "pass fewer rows at a time")
     return np.empty(shape, rows.dtype)
 
 

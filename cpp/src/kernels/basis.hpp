@@ -4,10 +4,23 @@
 #include <numbers>
 #include <string_view>
 
+#include "runtime/view.hpp"
+
 namespace rbfnet {
 
 enum class Norm { euclidean, manhattan };
 inline constexpr std::string_view kNormNames[] = {"euclidean", "manhattan"};
+
+// What each centre has of its own, on top of the metric that all share.
+enum class LocalMetric { none, scalar, diagonal, full };
+
+// How many numbers make up one centre's own metric, and how many quadratic terms expand it.
+constexpr Index factor_count(Index rank, LocalMetric local) {
+  return local == LocalMetric::full ? rank * rank : local == LocalMetric::diagonal ? rank : 1;
+}
+constexpr Index quadratic_count(Index rank, LocalMetric local) {
+  return local == LocalMetric::full ? rank * (rank + 1) / 2 : factor_count(rank, local);
+}
 
 enum class Basis {
   gaussian,

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kernels/basis.hpp"
+#include "kernels/gradient_kernels.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -16,9 +17,6 @@ namespace rbfnet {
 inline constexpr Index kMaxLanes = 48;
 
 enum class Update { assign, add, subtract };
-
-// What each centre has of its own, on top of the metric that all share.
-enum class LocalMetric { none, scalar, diagonal, full };
 
 // Squared distances as one product: u[i][lane] = point_offsets[i] + lane_offsets[lane] + (points · panel).
 template <class T>
@@ -139,6 +137,7 @@ struct Kernels {
   void (*subtract)(const Differences<T>& terms, Norm norm, LocalMetric local, T* tile, Index tile_stride,
                    T* scratch);
 
+  GradientKernels<T> gradients;
   BasisKernels<T> bases[kBasisCount];
   SelectionKernels<T> selection;
 };

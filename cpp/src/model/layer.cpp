@@ -69,9 +69,8 @@ void Layer<T>::transform_centers(const Matrix<double>& centers) {
 template <class T>
 void Layer<T>::expand_centers(const Metric& metric) {
   const Index r = rank();
-  const Index n_quadratic[] = {0, 1, r, r * (r + 1) / 2};
   const double scale = argument_scale(basis_);
-  coefficients_ = Matrix<T>(count(), r + n_quadratic[int(local_)]);
+  coefficients_ = Matrix<T>(count(), r + (local_ == LocalMetric::none ? 0 : quadratic_count(r, local_)));
   constants_.resize(count());
   for (Index j = 0; j < count(); ++j) {
     const auto center = centers_.row(j);
@@ -116,7 +115,7 @@ void Layer<T>::put_centers_in_lanes() {
 template <class T>
 RowBlock<T> Layer<T>::block_in(T* memory, Index n_rows) const {
   const auto take = [&](Index rows) { return std::exchange(memory, memory + rows * lanes()); };
-  return {n_rows, take(n_features() + 1), take(depth() + 1), take(rank()), take(kTileCenters), memory};
+  return {n_rows, take(n_features() + 1), take(depth() + 1), take(2 * rank()), take(kTileCenters), memory};
 }
 
 template <class T>
@@ -149,15 +148,21 @@ Expansion<T> Layer<T>::expansion(const RowBlock<T>& block, Index first, Index co
 }
 
 template <class T>
+Differences<T> Layer<T>::differences(const RowBlock<T>& block, Index first, Index count) const {
+  return {centers_.view().row_range(first, count), block.features, &factors_(first, 0)};
+}
+
+template <class T>
 void Layer<T>::measure(const RowBlock<T>& block, Index first, Index count) const {
   if (form_ == Form::expanded) return kernels_->expand(expansion(block, first, count), block.tile, lanes());
-  kernels_->subtract({centers_.view().row_range(first, count), block.features, &factors_(first, 0)}, norm_,
-                     local_, block.tile, lanes(), block.spare);
+  kernels_->subtract(differences(block, first, count), norm_, local_, block.tile, lanes(), block.spare);
 }
 
 template <class T>
 void Layer<T>::write_shares(const RowBlock<T>& block, std::span<const double> counts, T* shares) const {
-  for_each_tile(block, [&](Index first, Index size) { std::copy_n(block.tile, size * lanes(), shares + first * lanes()); });
+  for_each_tile(block, [&](Index first, Index size) {
+    std::copy_n(block.tile, size * lanes(), shares + first * lanes());
+  });
   T nearest[kMaxLanes], totals[kMaxLanes];
   std::fill_n(nearest, lanes(), std::numeric_limits<T>::max());
   basis_kernels().activate_relative(shares, count(), nullptr, nearest, totals);
@@ -184,6 +189,20 @@ void Layer<T>::sum(const RowBlock<T>& block, const T* weights, T* sums) const {
       basis_kernels().activate_and_sum(block.tile, size, weights + first, sums);
     }
   }
+}
+
+template <class T>
+void Layer<T>::pull(const RowBlock<T>& block, Index first, Index count, const T* slopes,
+                    T* by_features) const {
+  kernels_->gradients.pull(differences(block, first, count), norm_, local_, slopes, by_features, {},
+                           block.spare);
+}
+
+template <class T>
+void Layer<T>::pull_back(const T* by_features, T* by_inputs) const {
+  if (projection_.empty()) return transform(by_features, by_inputs);
+  kernels_->product(projection_.view().transposed(), by_features, lanes(), by_inputs, lanes(),
+                    Update::assign);
 }
 
 template <class T>

@@ -25,7 +25,7 @@ struct RowBlock {
   Index n_rows;
   T* offsets;   // x − origin, then a row of ones
   T* features;  // z = S(x − origin), then the terms of the expansion
-  T* spare;     // `rank` rows for the kernels' own use
+  T* spare;     // twice `rank` rows for the kernels' own use
   T* tile;      // kTileCenters rows
   T* extra;     // whatever more the caller asked for
 };
@@ -47,7 +47,7 @@ class Layer {
   Index depth() const { return form_ == Form::expanded ? coefficients_.cols() : rank(); }
 
   // Panel rows that a block takes before its `extra`.
-  Index block_size() const { return n_features() + 1 + depth() + 1 + rank() + kTileCenters; }
+  Index block_size() const { return n_features() + 1 + depth() + 1 + 2 * rank() + kTileCenters; }
   RowBlock<T> block_in(T* memory, Index n_rows) const;
 
   // Returns the rows' largest squared reach, or NaN.
@@ -69,6 +69,12 @@ class Layer {
   // sums[lane] += Σ weights[j] · φⱼ over all centres.
   void sum(const RowBlock<T>& block, const T* weights, T* sums) const;
 
+  // Adds to `by_features` (rank rows) the derivative by z of Σ slopes[j] · uⱼ, over `count` centres from
+  // `first`.
+  void pull(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* by_features) const;
+  // The chain rule from z back to x: n_features rows from rank rows.
+  void pull_back(const T* by_features, T* by_inputs) const;
+
   // With too few rows to fill the lanes, centres go there instead. `measure_row` writes the arguments of one
   // row for all centres, repeating the last up to a whole number of panels.
   bool measures_single_rows() const { return !center_panels_.empty(); }
@@ -79,6 +85,7 @@ class Layer {
   void transform_centers(const Matrix<double>& centers);
   void expand_centers(const Metric& metric);
   void put_centers_in_lanes();
+  Differences<T> differences(const RowBlock<T>& block, Index first, Index count) const;
   const T* row_offsets(const RowBlock<T>& block) const;
   Expansion<T> expansion(const RowBlock<T>& block, Index first, Index count) const;
 

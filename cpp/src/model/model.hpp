@@ -45,6 +45,10 @@ class Model {
   template <class Q>
   void predict(View<const Q> X, View<Q> out, Executor& executor) const;
 
+  // The same, and the derivatives by the inputs: n × (k · d), an output after another. They are 0 at a kink.
+  template <class Q>
+  void differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const;
+
  private:
   template <class T>
   const PackedReadout<T>& packed() const {

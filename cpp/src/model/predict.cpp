@@ -17,20 +17,67 @@ class BlockPrediction {
     for (Index o = 0; o < n_sums(); ++o) std::fill_n(sums_ + o * lanes_, lanes_, readout.seeds[o]);
   }
 
-  void sum_with_rows_in_lanes() {
-    if (n_sums() == 1) return layer_.sum(block_, readout_.weights.data(), sums_);
+  // With `slopes`, a tile that receives dφ/du, `after_tile(first, count, rescale)` follows each tile.
+  template <class AfterTile>
+  void sum_tiles(T* slopes, AfterTile after_tile) {
     T nearest[kMaxLanes], rescale[kMaxLanes];
     std::fill_n(nearest, lanes_, std::numeric_limits<T>::max());
     layer_.for_each_tile(block_, [&](Index first, Index count) {
       if (is_normalized()) {
-        layer_.basis_kernels().activate_relative(block_.tile, count, nullptr, nearest, rescale);
+        layer_.basis_kernels().activate_relative(block_.tile, count, slopes, nearest, rescale);
         layer_.kernels().scale_lanes(sums_, n_sums(), rescale);
       } else {
-        layer_.basis_kernels().activate(block_.tile, count, nullptr);
+        layer_.basis_kernels().activate(block_.tile, count, slopes);
       }
       layer_.kernels().product(readout_.weights.view().col_range(first, count), block_.tile, lanes_, sums_,
                                lanes_, Update::add);
+      after_tile(first, count, rescale);
     });
+  }
+
+  void sum_with_rows_in_lanes() {
+    if (n_sums() == 1) return layer_.sum(block_, readout_.weights.data(), sums_);
+    sum_tiles(nullptr, [](Index, Index, const T*) {});
+  }
+
+  // Panel rows that `differentiate` needs beyond the sums.
+  static Index gradient_rows(Index n_features, Index n_outputs) {
+    return 2 * kTileCenters + (n_outputs + 2) * n_features;
+  }
+
+  // Sums as above, and writes the block's rows of `gradients`.
+  template <class Q>
+  void differentiate(View<Q> gradients) {
+    const Kernels<T>& kernels = layer_.kernels();
+    const Index d = layer_.n_features(), panel = layer_.rank() * lanes_, k = readout_.tail.rows();
+    T* slopes = sums_ + n_sums() * lanes_;
+    T* weighted = slopes + kTileCenters * lanes_;
+    T* by_inputs = weighted + kTileCenters * lanes_;
+    T* by_features = by_inputs + d * lanes_;  // a panel for each sum
+    std::fill_n(by_features, n_sums() * panel, T(0));
+    sum_tiles(slopes, [&](Index first, Index count, const T* rescale) {
+      if (is_normalized()) kernels.scale_lanes(by_features, n_sums() * layer_.rank(), rescale);
+      for (Index o = 0; o < n_sums(); ++o) {
+        kernels.scale_rows(slopes, count, &readout_.weights(o, first), weighted);
+        layer_.pull(block_, first, count, weighted, by_features + o * panel);
+      }
+    });
+    for (Index o = 0; o < k; ++o) {
+      T* own = by_features + o * panel;
+      if (is_normalized()) {
+        const T *total = sums_ + k * lanes_, *by_total = by_features + k * panel, *sum = sums_ + o * lanes_;
+        for (Index row = 0; row < panel; row += lanes_)
+          for (Index lane = 0; lane < lanes_; ++lane)
+            own[row + lane] =
+                (own[row + lane] - sum[lane] / total[lane] * by_total[row + lane]) / total[lane];
+      }
+      layer_.pull_back(own, by_inputs);
+      const View<const T> linear =
+          readout_.tail.view().row_range(o, 1).col_range(0, readout_.tail.cols() - 1);
+      kernels.product(linear.transposed(), block_.offsets + d * lanes_, lanes_, by_inputs, lanes_,
+                      Update::add);
+      copy(View<const T>{by_inputs, d, block_.n_rows, lanes_}.transposed(), gradients.col_range(o * d, d));
+    }
   }
 
   void sum_with_centers_in_lanes() {
@@ -94,6 +141,20 @@ void Model::predict(View<const Q> X, View<Q> out, Executor& executor) const {
                          });
 }
 
+template <class Q>
+void Model::differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const {
+  const Index d = n_features(), k = n_outputs();
+  ladder_.for_each_block(X, std::is_same_v<Q, float>, k + 1 + BlockPrediction<Q>::gradient_rows(d, k),
+                         2 * k * ladder_.work_per_row(), executor,
+                         [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
+                           BlockPrediction<T> prediction(layer, block, packed<T>());
+                           prediction.differentiate(gradients.row_range(row, block.n_rows));
+                           copy(prediction.finish(), values.row_range(row, block.n_rows));
+                         });
+}
+
+template void Model::differentiate(View<const float>, View<float>, View<float>, Executor&) const;
+template void Model::differentiate(View<const double>, View<double>, View<double>, Executor&) const;
 template void Model::predict(View<const float>, View<float>, Executor&) const;
 template void Model::predict(View<const double>, View<double>, Executor&) const;
 

@@ -46,7 +46,8 @@ template <Norm N, class T>
 [[gnu::flatten]] void subtract_under(const Differences<T> terms, LocalMetric local, T* tile,
                                      Index tile_stride, T* scratch) {
   constexpr int kRows = kTileRows * 3 / 4;  // the differences need registers too
-  const auto [points, panel, factors, lane_factors] = terms;
+  const View<const T> points = terms.points;
+  const T *panel = terms.panel, *factors = terms.factors, *lane_factors = terms.lane_factors;
   const Index depth = points.cols;
   const auto store = [=](Index i, Lanes<T> u) { u.store(tile + i * tile_stride); };
 

@@ -69,7 +69,7 @@ RBFNET_INLINE Lanes<T> polynomial(Lanes<T> x, const double (&coefficients)[Count
   return sum;
 }
 
-// 2⁻ˣ for x > −1, within 4 ε, and exactly 1 at 0. From the cutoff on it is exactly 0,
+// 2⁻ˣ for x > −100, within 4 ε, and exactly 1 at 0. From the cutoff on it is exactly 0,
 // so that neither the result nor its square is ever subnormal.
 template <class T>
 RBFNET_INLINE Lanes<T> decay(Lanes<T> x) {

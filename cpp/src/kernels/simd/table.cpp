@@ -2,7 +2,9 @@
 #include "kernels/simd/bases.hpp"
 #include "kernels/simd/distance.hpp"
 #include "kernels/simd/panel.hpp"
+#include "kernels/simd/pull.hpp"
 #include "kernels/simd/selection.hpp"
+#include "kernels/simd/training.hpp"
 
 namespace rbfnet {
 namespace {
@@ -23,6 +25,8 @@ constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
       .expand = expand<T>,
       .expand_gaussian_sum = expand_gaussian_sum<T>,
       .subtract = subtract<T>,
+      .gradients = {pull<T>, unlift<T>, multiply<T>, add<T>, make_factors<T>, unmake_factors<T>,
+                    expand_units<T>, contract_units<T>, adam<T>},
       .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>}...},
       .selection = {distances_to_point<T>, sum_offsets<T>, scaled_offsets<T>, rank<T>, survey},
   };

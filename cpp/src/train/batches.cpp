@@ -1,0 +1,57 @@
+#include "train/batches.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/dispatch.hpp"
+
+namespace rbfnet {
+
+TargetScaling::TargetScaling(const Samples& samples)
+    : origin(samples.n_outputs()), spread(samples.n_outputs(), 1) {
+  if (samples.n_classes() > 0) return;
+  const Matrix<double> y = samples.targets(0, samples.size());
+  const double total = samples.total_weight();
+  for (Index o = 0; o < y.cols(); ++o) {
+    double shift = 0, variance = 0;
+    for (Index i = 0; i < y.rows(); ++i) shift += samples.weight(i) / total * (y(i, o) - y(0, o));
+    origin[o] = y(0, o) + shift;
+    for (Index i = 0; i < y.rows(); ++i)
+      variance += samples.weight(i) / total * std::pow(y(i, o) - origin[o], 2);
+    if (variance > 0) spread[o] = std::sqrt(variance);
+  }
+}
+
+template <class T>
+Batches<T>::Batches(const Samples& samples, const Scaling& scaling, const TargetScaling& targets)
+    : n_rows_(samples.size()),
+      n_features_(samples.n_features()),
+      n_classes_(samples.n_classes()),
+      lanes_(kernels<T>().lanes) {
+  constexpr double kFarOut = 1e4;  // deviations; its square is still safe in float32
+  const Index n_targets = n_classes_ > 0 ? 1 : samples.n_outputs();
+  const double weight_scale = n_rows_ / samples.total_weight();
+  panels_ = Matrix<T>(round_up(n_rows_, kBlockRows) / lanes_, (n_features_ + n_targets + 2) * lanes_);
+  Matrix<double> storage;
+  for (Index first = 0; first < n_rows_; first += lanes_) {
+    const Index count = std::min(lanes_, n_rows_ - first);
+    const Table X = samples.features(first, count, storage);
+    const Matrix<double> y = n_classes_ > 0 ? Matrix<double>() : samples.targets(first, count);
+    const View<T> panel{panels_.row(first / lanes_).data(), n_features_ + n_targets + 2, lanes_};
+    for (Index i = 0; i < count; ++i) {
+      Index row = 0;
+      for (Index k = 0; k < n_features_; ++k)
+        panel(row++, i) = T(std::clamp(scaling.standardize(X(i, k), k), -kFarOut, kFarOut));
+      panel(row++, i) = 1;
+      for (Index o = 0; o < n_targets; ++o)
+        panel(row++, i) =
+            T(n_classes_ > 0 ? samples.label(first + i) : (y(i, o) - targets.origin[o]) / targets.spread[o]);
+      panel(row, i) = T(samples.weight(first + i) * weight_scale);
+    }
+  }
+}
+
+template class Batches<float>;
+template class Batches<double>;
+
+}  // namespace rbfnet

@@ -1,0 +1,41 @@
+// A network in the form that gradient training works on, over standardised features and targets.
+#pragma once
+
+#include <vector>
+
+#include "model/units.hpp"
+#include "train/scaling.hpp"
+
+namespace rbfnet {
+
+// Unit j measures ρ = ‖Fⱼ A (e^λ ∘ (z − cⱼ))‖, with Fⱼ as in UnitPanel. Logarithms keep widths positive and
+// make a step mean the same for a narrow unit as for a wide one.
+struct Network {
+  Basis basis = Basis::gaussian;
+  Norm norm = Norm::euclidean;
+  LocalMetric local = LocalMetric::scalar;
+  Matrix<double> centers;      // m × d
+  Matrix<double> shapes;       // m × (s, then θ or Θ)
+  Matrix<double> weights;      // m × k
+  Matrix<double> relevance;    // λ: 1 × d
+  Matrix<double> projection;   // A: rank × d, or empty for the identity
+  Matrix<double> tail;         // k × (d slopes, then the bias)
+  std::vector<double> counts;  // what weights each φ if the network is normalised; else empty
+
+  Index count() const { return centers.rows(); }
+  Index n_features() const { return centers.cols(); }
+  Index n_outputs() const { return tail.rows(); }
+  Index rank() const { return projection.empty() ? n_features() : projection.rows(); }
+};
+
+constexpr Index shape_count(Index rank, LocalMetric local) {
+  return 1 + (local == LocalMetric::scalar ? 0 : factor_count(rank, local));
+}
+
+// The hidden layer in the units of X, with the features' scales in sigma.
+Units to_units(const Network& network, const Scaling& scaling);
+
+// A network with this hidden layer, and with zeros for `n_outputs` outputs.
+Network to_network(const Units& units, const Scaling& scaling, Index n_outputs);
+
+}  // namespace rbfnet

@@ -1,0 +1,394 @@
+#include "train/objective.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/dispatch.hpp"
+#include "train/loss.hpp"
+
+namespace rbfnet {
+namespace {
+
+bool has_slopes(const Network& network) {
+  for (Index o = 0; o < network.n_outputs(); ++o)
+    if (std::ranges::count(network.tail.row(o).first(network.n_features()), 0.0) < network.n_features())
+      return true;
+  return false;
+}
+
+// A Manhattan metric's factor is a symmetric square root, and only symmetric steps keep it one.
+template <class T>
+void symmetrize(T* matrix, Index side, Index row_stride, Index col_stride, Index width) {
+  for (Index i = 0; i < side; ++i) {
+    for (Index l = 0; l < i; ++l) {
+      T *lower = matrix + i * row_stride + l * col_stride, *upper = matrix + l * row_stride + i * col_stride;
+      for (Index lane = 0; lane < width; ++lane) lower[lane] = upper[lane] = (lower[lane] + upper[lane]) / 2;
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+Objective<T>::Objective(const Network& network, const ForEachKind<bool>& trained, Index n_slices)
+    : kernels_(kernels<T>()),
+      shape_(network),
+      trained_(trained),
+      layout_(network, kernels_.lanes),
+      lanes_(kernels_.lanes),
+      d_(network.n_features()),
+      rank_(network.rank()),
+      k_(network.n_outputs()),
+      n_sums_(k_ + !network.counts.empty()),
+      is_expanded_(network.norm == Norm::euclidean),
+      is_normalized_(!network.counts.empty()),
+      // The Manhattan kernels have no scalar form, so a width is spread over a diagonal for them.
+      local_(is_expanded_ ? network.local : std::max(network.local, LocalMetric::diagonal)),
+      n_factors_(factor_count(rank_, local_)),
+      n_geometry_(rank_ + (is_expanded_ ? quadratic_count(rank_, local_) + 1 : n_factors_)),
+      // Under diagonal shapes, the derivative by λ is the sum of those by θ and needs no work of its own.
+      trains_map_(trained[kProjection] || (trained[kRelevance] && !(network.local == LocalMetric::diagonal &&
+                                                                    network.projection.empty()))),
+      trains_geometry_(trained[kCenters] || trained[kScales] || trained[kShapes] || trained[kRelevance] ||
+                       trained[kProjection]),
+      has_slopes_(trained[kSlopes] || has_slopes(network)),
+      map_(std::max<Index>(network.projection.rows(), 1), d_),
+      shares_(layout_.n_panels() * lanes_),
+      zeros_(lanes_),
+      ones_(lanes_, 1),
+      scales_(d_) {
+  values = layout_.pack<T>(network);
+  gradient.resize(values.size());
+  const double most = is_normalized_ ? std::ranges::max(network.counts) : 1;
+  for (Index j = 0; j < network.count(); ++j) shares_[j] = T(is_normalized_ ? network.counts[j] / most : 1);
+  const Matrix<T> by_map(map_.rows(), layout_.padded_features());
+  units_.assign(layout_.n_panels(), {Buffer<T>(rank_ * lanes_), Buffer<T>(n_factors_ * lanes_),
+                                     Buffer<T>(n_sums_ * lanes_), Buffer<T>(n_geometry_ * lanes_), by_map});
+  slices_.assign(n_slices, {Matrix<T>(layout_.n_panels(), (n_geometry_ + k_) * lanes_), by_map,
+                            Matrix<T>(k_, layout_.padded_features()), Buffer<T>(k_)});
+}
+
+template <class T>
+double Objective<T>::work_per_row() const {
+  return shape_.count() * (2.0 * n_geometry_ * (2 + trains_map_) + 6 * k_ + 40) + 4.0 * map_.size();
+}
+
+template <class T>
+typename Objective<T>::Workspace Objective<T>::make_workspace() const {
+  const auto panel = [&](Index rows) { return Buffer<T>(rows * lanes_); };
+  const Index m = std::ssize(shares_);
+  return {panel(n_geometry_), panel(n_geometry_), panel(m),
+          panel(m),           panel(k_ + 2),      panel(k_),
+          panel(lanes_),      panel(lanes_),      panel(2 * (rank_ + n_factors_))};
+}
+
+template <class T>
+Network Objective<T>::network() const {
+  Network network = shape_;
+  layout_.unpack(values, network);
+  return network;
+}
+
+template <class T>
+void Objective<T>::prepare_shared() {
+  const T* projection = values.data() + layout_.offset(kProjection);
+  const T root = T(std::sqrt(argument_scale(shape_.basis)));
+  for (Index k = 0; k < d_; ++k)
+    scales_[k] = root * std::exp(std::clamp<T>(values[layout_.offset(kRelevance) + k], -15, 15));
+  for (Index i = 0; i < map_.rows(); ++i)
+    for (Index k = 0; k < d_; ++k)
+      map_(i, k) =
+          scales_[k] * (shape_.projection.empty() ? 1 : projection[i * layout_.padded_features() + k]);
+}
+
+template <class T>
+void Objective<T>::apply_map(const T* from, T* to) const {
+  if (shape_.projection.empty()) return kernels_.scale_rows(from, d_, map_.data(), to);
+  kernels_.product(map_, from, lanes_, to, lanes_, Update::assign);
+}
+
+template <class T>
+void Objective<T>::prepare_units(Index panel) {
+  Units& units = units_[panel];
+  const auto stored = [&](Kind kind) { return values.data() + layout_.offset(kind, panel); };
+  apply_map(stored(kCenters), units.centers.data());
+  kernels_.gradients.make_factors(stored(kScales), rank_, shape_.local, units.factors.data());
+  if (is_expanded_) {
+    kernels_.gradients.expand_units({units.centers.data(), units.factors.data()}, rank_, local_,
+                                    units.geometry.data());
+  } else {
+    const View<const T> factors{units.factors.data(), n_factors_, lanes_,
+                                local_ == shape_.local ? lanes_ : 0};
+    copy(as_matrix(units.centers.data(), rank_, lanes_).transposed(),
+         View<T>{units.geometry.data(), lanes_, rank_});
+    copy(factors.transposed(), View<T>{units.geometry.data() + rank_ * lanes_, lanes_, n_factors_});
+  }
+  std::copy_n(stored(kWeights), k_ * lanes_, units.weights.data());
+  if (is_normalized_) std::fill_n(&units.weights[k_ * lanes_], lanes_, T(1));
+  kernels_.scale_lanes(units.weights.data(), n_sums_, &shares_[panel * lanes_]);
+}
+
+template <class T>
+Differences<T> Objective<T>::differences(Index panel, const Workspace& work) const {
+  const T* geometry = units_[panel].geometry.data();
+  return {{geometry, panel_units(panel), rank_}, work.features.data(), geometry + rank_ * lanes_};
+}
+
+// Leaves the outputs in work.errors; if normalised, also their shares of the units, and 1/Σφ after them.
+template <class T>
+void Objective<T>::forward(const typename Batches<T>::Panel& rows, bool with_slopes, Workspace& work) const {
+  const BasisKernels<T>& basis = kernels_.bases[int(shape_.basis)];
+  T *features = work.features.data(), *outputs = work.errors.data();
+  const auto slopes = [&](Index panel) {
+    return with_slopes ? &work.slopes[panel * lanes_ * lanes_] : nullptr;
+  };
+  const auto tile = [&](Index panel) { return &work.activations[panel * lanes_ * lanes_]; };
+  const auto add_panel = [&](Index panel) {
+    kernels_.product(as_matrix(units_[panel].weights.data(), n_sums_, panel_units(panel)), tile(panel),
+                     lanes_, outputs, lanes_, panel == 0 ? Update::assign : Update::add);
+  };
+  apply_map(rows.features, features);
+  if (is_expanded_) {
+    kernels_.lift(features, rank_, local_);
+    std::fill_n(features + (n_geometry_ - 1) * lanes_, lanes_, T(1));
+  }
+  for (Index panel = 0; panel < layout_.n_panels(); ++panel) {
+    if (is_expanded_) {
+      const T* coefficients = units_[panel].geometry.data();
+      const Index depth = n_geometry_ - 1;
+      kernels_.expand({as_matrix(coefficients, depth, panel_units(panel)).transposed(),
+                       coefficients + depth * lanes_, features, zeros_.data()},
+                      tile(panel), lanes_);
+    } else {
+      kernels_.subtract(differences(panel, work), shape_.norm, local_, tile(panel), lanes_,
+                        work.scratch.data());
+    }
+    if (is_normalized_) continue;
+    basis.activate(tile(panel), panel_units(panel), slopes(panel));
+    add_panel(panel);
+  }
+  if (is_normalized_) {
+    T nearest[kMaxLanes], unused[kMaxLanes];
+    std::fill_n(nearest, lanes_, std::numeric_limits<T>::max());
+    basis.activate_relative(tile(0), shape_.count(), slopes(0), nearest, unused);
+    for (Index panel = 0; panel < layout_.n_panels(); ++panel) add_panel(panel);
+    T* inverse = outputs + (k_ + 1) * lanes_;
+    for (Index lane = 0; lane < lanes_; ++lane) inverse[lane] = 1 / (outputs[k_ * lanes_ + lane] + T(1e-30));
+    kernels_.scale_lanes(outputs, k_, inverse);
+    std::copy_n(outputs, k_ * lanes_, work.means.data());
+  }
+  const T* ones = rows.features + d_ * lanes_;
+  if (has_slopes_)
+    kernels_.product({values.data() + layout_.offset(kSlopes), k_, d_, layout_.padded_features()},
+                     rows.features, lanes_, outputs, lanes_, Update::add);
+  kernels_.product({values.data() + layout_.offset(kBiases), k_, 1}, ones, lanes_, outputs, lanes_,
+                   Update::add);
+}
+
+// sums (rows of `left` × padded features) += left · inputsᵀ, summed over the lanes.
+template <class T>
+void Objective<T>::add_outer_product(const T* left, const T* inputs, Matrix<T>& sums, Workspace& work) const {
+  for (Index first = 0; first < d_; first += lanes_) {
+    const Index width = std::min(lanes_, d_ - first);
+    if (width < lanes_) std::ranges::fill(work.transposed, T(0));
+    copy(as_matrix(inputs + first * lanes_, width, lanes_).transposed(),
+         View<T>{work.transposed.data(), lanes_, width, lanes_});
+    kernels_.product(as_matrix(left, sums.rows(), lanes_), work.transposed.data(), lanes_, &sums(0, first),
+                     sums.cols(), Update::add);
+  }
+}
+
+template <class T>
+void Objective<T>::add_map_gradient(const T* by_mapped, const T* inputs, Matrix<T>& by_map,
+                                    Workspace& work) const {
+  if (!shape_.projection.empty()) return add_outer_product(by_mapped, inputs, by_map, work);
+  for (Index k = 0; k < d_; ++k) by_map(0, k) += kernels_.dot(by_mapped + k * lanes_, inputs + k * lanes_, 1);
+}
+
+// Starts from the derivatives by the outputs, in work.errors.
+template <class T>
+void Objective<T>::backward(const typename Batches<T>::Panel& rows, Slice& slice, Workspace& work) const {
+  T *errors = work.errors.data(), *by_features = work.by_features.data(), *tile = work.tile.data();
+  for (Index o = 0; o < k_; ++o)
+    slice.biases[o] += kernels_.dot(errors + o * lanes_, rows.features + d_ * lanes_, 1);
+  if (trained_[kSlopes]) add_outer_product(errors, rows.features, slice.slopes, work);
+  if (is_normalized_) {
+    kernels_.scale_lanes(errors, k_, errors + (k_ + 1) * lanes_);
+    T* by_total = errors + k_ * lanes_;
+    std::fill_n(by_total, lanes_, T(0));
+    for (Index o = 0; o < k_; ++o)
+      for (Index lane = 0; lane < lanes_; ++lane)
+        by_total[lane] -= errors[o * lanes_ + lane] * work.means[o * lanes_ + lane];
+  }
+  std::ranges::fill(work.by_features, T(0));
+
+  const Update update = slice.is_empty ? Update::assign : Update::add;
+  // sums (n_left × units) ⟵ left · squareᵀ
+  const auto sum_over_rows = [&](const T* left, Index n_left, const T* square, T* sums) {
+    kernels_.copy(as_matrix(square, lanes_, lanes_).transposed(), {work.transposed.data(), lanes_, lanes_});
+    kernels_.product(as_matrix(left, n_left, lanes_), work.transposed.data(), lanes_, sums, lanes_, update);
+  };
+  for (Index panel = 0; panel < layout_.n_panels(); ++panel) {
+    const Units& units = units_[panel];
+    T* sums = slice.units.row(panel).data();
+    if (trained_[kWeights])
+      sum_over_rows(errors, k_, &work.activations[panel * lanes_ * lanes_], sums + n_geometry_ * lanes_);
+    if (!trains_geometry_) continue;
+    kernels_.product(as_matrix(units.weights.data(), n_sums_, lanes_).transposed(), errors, lanes_, tile,
+                     lanes_, Update::assign);
+    kernels_.gradients.multiply(tile, &work.slopes[panel * lanes_ * lanes_], lanes_);
+    if (is_expanded_) {
+      sum_over_rows(work.features.data(), n_geometry_, tile, sums);
+      if (trains_map_)
+        kernels_.product(as_matrix(units.geometry.data(), n_geometry_ - 1, lanes_), tile, lanes_, by_features,
+                         lanes_, Update::add);
+    } else {
+      if (slice.is_empty) std::fill_n(sums, n_geometry_ * lanes_, T(0));
+      kernels_.gradients.pull(differences(panel, work), shape_.norm, local_, tile, by_features,
+                              {sums, sums + rank_ * lanes_}, work.scratch.data());
+    }
+  }
+  slice.is_empty = false;
+  if (!trains_map_) return;
+  if (is_expanded_) kernels_.gradients.unlift(work.features.data(), by_features, rank_, local_);
+  add_map_gradient(by_features, rows.features, slice.map, work);
+}
+
+template <class T>
+void Objective<T>::clear(Index index) {
+  Slice& slice = slices_[index];
+  std::ranges::fill(slice.map.values(), T(0));
+  std::ranges::fill(slice.slopes.values(), T(0));
+  std::ranges::fill(slice.biases, T(0));
+  slice.loss = 0;
+  slice.is_empty = true;
+}
+
+template <class T>
+void Objective<T>::add_rows(Index slice, const Batches<T>& data, Index block, T scale, bool with_gradient,
+                            Workspace& work) {
+  const Index panels_per_block = kBlockRows / lanes_;
+  for (Index panel = block * panels_per_block;
+       panel < (block + 1) * panels_per_block && panel * lanes_ < data.n_rows(); ++panel) {
+    const auto rows = data.panel(panel);
+    forward(rows, with_gradient && trains_geometry_, work);
+    slices_[slice].loss += data.n_classes() > 0
+                               ? log_loss<T>(rows, k_, kernels_, scale, work.errors.data())
+                               : squared_loss<T>(rows, k_, lanes_, scale, work.errors.data());
+    if (with_gradient) backward(rows, slices_[slice], work);
+  }
+}
+
+template <class T>
+void Objective<T>::finish_units(Index panel, Workspace& work) {
+  Units& units = units_[panel];
+  const auto by = [&](Kind kind) { return gradient.data() + layout_.offset(kind, panel); };
+  T* sums = slices_[0].units.row(panel).data();
+  for (Index s = 1; s < n_slices(); ++s)
+    if (!slices_[s].is_empty)
+      kernels_.gradients.add(sums, slices_[s].units.row(panel).data(), n_geometry_ + k_);
+  std::copy_n(sums + n_geometry_ * lanes_, k_ * lanes_, by(kWeights));
+  kernels_.scale_lanes(by(kWeights), k_, &shares_[panel * lanes_]);
+  if (!trains_geometry_) return;
+
+  const UnitPanel<T> by_units{work.scratch.data(), work.scratch.data() + rank_ * lanes_};
+  if (is_expanded_) {
+    kernels_.gradients.contract_units({units.centers.data(), units.factors.data()}, units.geometry.data(),
+                                      sums, rank_, local_, by_units);
+  } else {
+    copy(View<const T>{sums, lanes_, rank_}.transposed(), View<T>{by_units.centers, rank_, lanes_});
+    copy(View<const T>{sums + rank_ * lanes_, lanes_, n_factors_}.transposed(),
+         View<T>{by_units.factors, n_factors_, lanes_});
+    for (Index k = 1; k < rank_ && local_ != shape_.local; ++k)
+      kernels_.gradients.add(by_units.factors, by_units.factors + k * lanes_, 1);
+  }
+  const T* stored = values.data() + layout_.offset(kCenters, panel);
+  kernels_.gradients.unmake_factors(stored + d_ * lanes_, units.factors.data(), by_units.factors, rank_,
+                                    shape_.local, by(kScales));
+  if (!is_expanded_ && local_ == LocalMetric::full)
+    symmetrize(by(kShapes), rank_, rank_ * lanes_, lanes_, lanes_);
+  if (shape_.projection.empty()) {
+    apply_map(by_units.centers, by(kCenters));
+  } else {
+    kernels_.product(map_.view().transposed(), by_units.centers, lanes_, by(kCenters), lanes_,
+                     Update::assign);
+  }
+  std::ranges::fill(units.by_map.values(), T(0));
+  if (trains_map_) {
+    add_map_gradient(by_units.centers, stored, units.by_map, work);
+  } else if (trained_[kRelevance]) {
+    for (Index k = 0; k < d_; ++k)
+      units.by_map(0, k) = kernels_.dot(by(kShapes) + k * lanes_, ones_.data(), 1) / map_(0, k);
+  }
+}
+
+template <class T>
+void Objective<T>::finish_shared() {
+  const auto by = [&](Kind kind) { return gradient.data() + layout_.offset(kind); };
+  std::fill(by(kRelevance), gradient.data() + gradient.size(), T(0));
+  for (const Slice& slice : slices_) {
+    if (trained_[kSlopes]) kernels_.gradients.add(by(kSlopes), slice.slopes.data(), layout_.rows(kSlopes));
+    for (Index o = 0; o < k_; ++o) by(kBiases)[o] += slice.biases[o];
+  }
+  if (!trained_[kRelevance] && !trained_[kProjection]) return;
+  Matrix<T>& by_map = slices_[0].map;
+  for (Index s = 1; s < n_slices(); ++s)
+    kernels_.gradients.add(by_map.data(), slices_[s].map.data(), by_map.size() / lanes_);
+  for (const Units& units : units_)
+    kernels_.gradients.add(by_map.data(), units.by_map.data(), by_map.size() / lanes_);
+  for (Index i = 0; i < map_.rows(); ++i)
+    for (Index k = 0; k < d_; ++k) by(kRelevance)[k] += by_map(i, k) * map_(i, k);
+  for (Index i = 0; i < shape_.projection.rows(); ++i)
+    for (Index k = 0; k < d_; ++k) by(kProjection)[i * by_map.cols() + k] = by_map(i, k) * scales_[k];
+  if (!is_expanded_) symmetrize(by(kProjection), shape_.projection.rows(), by_map.cols(), 1, 1);
+}
+
+template <class T>
+double Objective<T>::loss() const {
+  double sum = 0;
+  for (const Slice& slice : slices_) sum += slice.loss;
+  return sum;
+}
+
+template <class T>
+double Objective<T>::evaluate(const Batches<T>& data, bool with_gradient, Executor& executor) {
+  prepare_shared();
+  for (Index panel = 0; panel < layout_.n_panels(); ++panel) prepare_units(panel);
+  executor.run(n_slices(), data.n_rows() * work_per_row(), [&](Executor::Tasks& tasks) {
+    Workspace work = make_workspace();
+    while (const auto slice = tasks.next()) {
+      clear(*slice);
+      for (Index block = *slice; block < data.n_blocks(); block += n_slices(), executor.checkpoint())
+        add_rows(*slice, data, block, T(1) / data.n_rows(), with_gradient, work);
+    }
+  });
+  if (with_gradient) {
+    Workspace work = make_workspace();
+    for (Index panel = 0; panel < layout_.n_panels(); ++panel) finish_units(panel, work);
+    finish_shared();
+  }
+  return loss();
+}
+
+template <class T>
+Matrix<double> Objective<T>::outputs(const Batches<T>& data, Executor& executor) {
+  prepare_shared();
+  for (Index panel = 0; panel < layout_.n_panels(); ++panel) prepare_units(panel);
+  Matrix<double> result(data.n_rows(), k_);
+  executor.run(ceil_div(data.n_rows(), lanes_), data.n_rows() * work_per_row() / 2,
+               [&](Executor::Tasks& tasks) {
+                 Workspace work = make_workspace();
+                 while (const auto panel = tasks.next()) {
+                   const Index count = std::min(lanes_, data.n_rows() - *panel * lanes_);
+                   forward(data.panel(*panel), false, work);
+                   copy(as_matrix(work.errors.data(), k_, count).transposed(),
+                        result.view().row_range(*panel * lanes_, count));
+                 }
+               });
+  return result;
+}
+
+template class Objective<float>;
+template class Objective<double>;
+
+}  // namespace rbfnet
