@@ -150,7 +150,7 @@ NormalEquations normal_equations(const Design& design, Executor& executor) {
       {p, p}, {p, k}, std::vector<double>(k), design.total_weight(), n, design.n_unpenalized};
   // A matrix for each thread pays while it stays in cache and there are rows enough to go round.
   const Index size = p * design.width();
-  const bool by_rows = size <= 150 * 150 || (size <= 640 * 640 && n >= 32 * kBlockSide);
+  const bool by_rows = size <= 150 * 150 || (size <= 1100 * 1100 && n >= 32 * kBlockSide);
   by_rows ? share_rows<T>(design, total, executor) : share_tiles<T>(design, total, executor);
   mirror_lower_triangle(total.gram, executor);
   return total;
