@@ -43,6 +43,10 @@ function(add_kernels isa)
   target_include_directories(rbfnet_${isa} PRIVATE cpp/src)
   target_compile_definitions(rbfnet_${isa} PRIVATE RBFNET_KERNEL_SET=${isa}_kernels)
   target_compile_options(rbfnet_${isa} PRIVATE -O3 ${ARGN})
+  # Lanes stay in registers only if every lambda is inlined, which is more than GCC's budget for one file.
+  set(inline_everything -finline-limit=10000 --param=inline-unit-growth=1000
+                        --param=large-function-growth=1000 --param=large-stack-frame-growth=10000)
+  target_compile_options(rbfnet_${isa} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:${inline_everything}>")
   target_link_libraries(rbfnet_${isa} PRIVATE xsimd)
   target_sources(rbfnet_core PRIVATE $<TARGET_OBJECTS:rbfnet_${isa}>)
 endfunction()
