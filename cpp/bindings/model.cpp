@@ -14,9 +14,13 @@ std::vector<double> to_vector(const std::optional<Doubles>& array) {
 }
 
 Units make_units(const Doubles& centers, const Doubles& sigma, const std::optional<Doubles>& inv_cov,
-                 std::string_view basis, std::string_view norm) {
-  return {to_matrix(centers), to_matrix(sigma), to_matrix(inv_cov),
-          parse_option<Basis>("basis", basis, kBasisNames), parse_option<Norm>("norm", norm, kNormNames)};
+                 std::string_view basis, std::string_view norm, const std::optional<Doubles>& projection) {
+  return {to_matrix(centers),
+          to_matrix(sigma),
+          to_matrix(inv_cov),
+          parse_option<Basis>("basis", basis, kBasisNames),
+          parse_option<Norm>("norm", norm, kNormNames),
+          to_matrix(projection)};
 }
 
 Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
@@ -67,6 +71,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly("centers", copied(&Units::centers))
       .def_property_readonly("sigma", copied(&Units::sigma))
       .def_property_readonly("inv_cov", copied(&Units::inv_cov))
+      .def_property_readonly("projection", copied(&Units::projection))
+      .def("without_projection", &without_projection)
       .def_property_readonly("basis", [](const Units& units) { return name_of(units.basis); })
       .def_property_readonly("norm", [](const Units& units) { return name_of(units.norm); });
 

@@ -39,24 +39,43 @@ FitOptions to_options(const py::dict& given) {
 }
 
 py::dict to_dict(const Report& report, const Units& units) {
-  return py::dict("n_centers"_a = units.count(), "covariance"_a = report.covariance, "degree"_a = report.degree,
-                  "ridge"_a = report.ridge, "validation_error"_a = report.validation_error,
-                  "condition"_a = report.condition, "solver"_a = report.solver, "n_iter"_a = report.n_iter,
-                  "repairs"_a = report.repairs, "seconds"_a = report.seconds);
+  return py::dict("n_centers"_a = units.count(), "covariance"_a = report.covariance,
+                  "degree"_a = report.degree, "ridge"_a = report.ridge,
+                  "validation_error"_a = report.validation_error, "condition"_a = report.condition,
+                  "solver"_a = report.solver, "n_iter"_a = report.n_iter, "repairs"_a = report.repairs,
+                  "seconds"_a = report.seconds);
 }
 
 }  // namespace
 
 void bind_train(py::module_& module) {
-  module.def("fit", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights, Index n_classes,
-                       const py::dict& given, Index n_threads) {
+  py::class_<Uncertainty>(module, "Uncertainty")
+      .def(py::pickle(
+          [](const Uncertainty& u) {
+            return py::make_tuple(to_array(u.anchors.centers), to_array(u.anchors.sigma), u.radius, u.noise,
+                                  u.deviation, u.is_bounded);
+          },
+          [](const py::tuple& state) {
+            const auto& [centers, sigma, radius, noise, deviation, is_bounded] = state.cast<
+                std::tuple<Doubles, Doubles, double, std::vector<double>, std::vector<double>, bool>>();
+            return Uncertainty{{to_matrix(centers), to_matrix(sigma)}, radius, noise, deviation, is_bounded};
+          }))
+      .def("spread", [](const Uncertainty& uncertainty, const py::array& X, Index n_threads) {
+        const Table rows = as_table(X);
+        return to_array(
+            without_gil(n_threads, [&](Executor& executor) { return uncertainty.spread(rows, executor); }));
+      });
+
+  module.def("fit", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
+                       Index n_classes, const py::dict& given, Index n_threads) {
     const FitOptions options = to_options(given);
     const Table features = as_table(X), targets = as_table(y);
     Fit result = without_gil(n_threads, [&](Executor& executor) {
       return fit(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
     });
     const py::dict report = to_dict(result.report, result.model.units());
-    return py::make_tuple(std::move(result.model), report, result.report.warnings);
+    return py::make_tuple(std::move(result.model), std::move(result.uncertainty), report,
+                          result.report.warnings);
   });
 }
 

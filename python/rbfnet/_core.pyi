@@ -16,13 +16,25 @@ def require_memory(size: float, job: str, way_out: str, /) -> None: ...
 
 class Units:
     def __init__(
-        self, centers: Floats, sigma: Floats, inv_cov: Floats | None, basis: str, norm: str, /
+        self,
+        centers: Floats,
+        sigma: Floats,
+        inv_cov: Floats | None,
+        basis: str,
+        norm: str,
+        projection: Floats | None,
+        /,
     ) -> None: ...
     centers: Floats
     sigma: Floats
     inv_cov: Floats
     basis: str
     norm: str
+    projection: Floats
+    def without_projection(self) -> Units: ...
+
+class Uncertainty:
+    def spread(self, X: Floats, n_threads: int, /) -> Floats: ...
 
 class Readout:
     def __init__(
@@ -73,4 +85,4 @@ def fit(
     options: dict[str, Any],
     n_threads: int,
     /,
-) -> tuple[Model, dict[str, Any], list[str]]: ...
+) -> tuple[Model, Uncertainty | None, dict[str, Any], list[str]]: ...

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._info import info
 from ._inputs import Floats
-from ._network import RBFNetwork
+from ._regressor import RBFNetwork
 
 DELAY, LAGS, HORIZON = 17, (0, 6, 12, 18), 85
 

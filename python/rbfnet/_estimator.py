@@ -1,19 +1,21 @@
 """scikit-learn's estimator protocol, without importing scikit-learn until it asks."""
 
+import importlib
 import inspect
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._inputs import Floats, as_table
 
 
 class Estimator:
-    """Parameters are the constructor's arguments, stored untouched; fitted attributes end in an underscore."""
+    """Parameters are the constructor's arguments, stored untouched; fitted attributes end in `_`."""
 
     n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
@@ -39,7 +41,8 @@ class Estimator:
         """The attributes of one fit, even while another thread finishes the next."""
         state = vars(self)
         if "n_features_in_" not in state:
-            raise not_fitted(f"This {type(self).__name__} is not fitted yet; call fit first")
+            error = sklearn_class("NotFittedError", ValueError, AttributeError)
+            raise error(f"This {type(self).__name__} is not fitted yet; call fit first")
         return state
 
     def _commit(self, X: object, n_features: int, **fitted: Any) -> None:
@@ -62,13 +65,12 @@ class Estimator:
         return rows
 
 
-def not_fitted(message: str) -> Exception:
-    """scikit-learn's NotFittedError where it is installed; otherwise an error with the same bases."""
+def sklearn_class(name: str, *bases: type[Exception]) -> Any:
+    """An exception or warning of scikit-learn's where that is installed; otherwise one with its bases."""
     try:
-        from sklearn.exceptions import NotFittedError
+        return getattr(importlib.import_module("sklearn.exceptions"), name)
     except ImportError:
-        return type("NotFittedError", (ValueError, AttributeError), {})(message)  # type: ignore[no-any-return]
-    return NotFittedError(message)  # type: ignore[no-any-return]
+        return type(name, bases, {})
 
 
 def feature_names(X: object) -> list[str] | None:

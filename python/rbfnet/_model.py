@@ -119,12 +119,13 @@ class Model:
 
     @property
     def sigma(self) -> float | Floats:
-        sigma = self._core.units.sigma
+        units = self._core.units
+        sigma = np.ones((1, 1)) if units.projection.size else units.sigma
         return float(sigma[0, 0]) if sigma.size == 1 else sigma[:, 0] if sigma.shape[1] == 1 else sigma
 
     @property
     def inv_cov(self) -> Floats | None:
-        stack = self._core.units.inv_cov
+        stack = self._core.units.without_projection().inv_cov
         rows, d = stack.shape
         return None if rows == 0 else stack if rows == d else stack.reshape(-1, d, d)
 
@@ -147,7 +148,7 @@ class Model:
 
     def __getstate__(self) -> tuple[Any, ...]:
         u, r = self._core.units, self._core.readout
-        units = (u.centers, u.sigma, u.inv_cov, u.basis, u.norm)
+        units = (u.centers, u.sigma, u.inv_cov, u.basis, u.norm, u.projection)
         return units, (r.weights, r.bias, r.linear, r.normalize, r.counts, r.ranges), self._output_shape
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

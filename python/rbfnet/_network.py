@@ -1,57 +1,116 @@
-"""The RBF network as an estimator."""
+"""What the regressor and the classifier share: parameters, the call into the core, fitted attributes."""
 
 import warnings
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
 from ._estimator import Estimator
-from ._inputs import Floats, as_columns, as_sample_weights, as_table, as_threads
+from ._inputs import Floats, as_threads
 from ._model import Model, Normalize
 from ._options import core_options
+from ._units import evaluate_units
 
-Auto = Literal["auto"]
+
+def _of_model(name: str) -> Any:
+    return property(lambda self: getattr(self._fitted()["model_"], name), doc=f"`model_.{name}`")
 
 
-class RBFNetwork(Estimator):
-    """A radial-basis-function network for regression."""
+class _Fitted(Estimator, ABC):
+    """Kept apart from the dataclass, which would take these for parameters."""
 
-    def __init__(
+    model_: Model
+    report_: dict[str, Any]
+    ridge_: float
+    n_iter_: int
+    centers_ = _of_model("centers")
+    weights_ = _of_model("weights")
+    bias_ = _of_model("bias")
+    linear_ = _of_model("linear")
+    sigma_ = _of_model("sigma")
+    inv_cov_ = _of_model("inv_cov")
+    counts_ = _of_model("counts")
+
+    @abstractmethod
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self: ...
+
+
+@dataclass(eq=False, repr=False)
+class Network(_Fitted):
+    n_centers: int | Literal["auto"] = "auto"
+    _: KW_ONLY
+    centers: str | ArrayLike = "kmeans"
+    basis: str = "gaussian"
+    norm: str = "euclidean"
+    covariance: str = "auto"
+    sigma: str | ArrayLike = "auto"
+    n_neighbors: int = 2
+    inv_cov: ArrayLike | None = None
+    ridge: float | Literal["auto"] = "auto"
+    degree: int | Literal["auto"] = "auto"
+    normalize: Normalize = False
+    refine: bool | Literal["all"] = True
+    solver: str = "cholesky"
+    target_error: float | None = None
+    max_iter: int | None = None
+    random_state: int | None = 0
+    n_threads: int | None = None
+    verbose: bool = False
+
+    def _train(
         self,
-        n_centers: int | Auto = "auto",
-        *,
-        centers: str | ArrayLike = "kmeans",
-        basis: str = "gaussian",
-        norm: str = "euclidean",
-        covariance: str = "auto",
-        sigma: str | ArrayLike = "auto",
-        n_neighbors: int = 2,
-        inv_cov: ArrayLike | None = None,
-        ridge: float | Auto = "auto",
-        degree: int | Auto = "auto",
-        normalize: Normalize = False,
-        refine: bool | Literal["all"] = True,
-        solver: str = "cholesky",
-        target_error: float | None = None,
-        max_iter: int | None = None,
-        random_state: int | None = 0,
-        n_threads: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        rows, targets = as_table(X, "X"), as_columns(y, "y")
+        rows: Floats,
+        targets: Floats,
+        weights: Floats | None,
+        n_classes: int,
+        output_shape: tuple[int, ...],
+    ) -> dict[str, Any]:
+        """The fitted attributes, which the caller commits."""
         options = core_options(self.get_params(), rows.shape[1])
-        weights = as_sample_weights(sample_weight, len(rows))
-        core, report, messages = _core.fit(rows, targets, weights, 0, options, as_threads(self.n_threads))
+        core, uncertainty, report, messages = _core.fit(
+            rows, targets, weights, n_classes, options, as_threads(self.n_threads)
+        )
         for message in messages:
-            warnings.warn(message, stacklevel=2)
-        self._commit(X, rows.shape[1], model_=Model._wrap(core, targets.shape[1:]), report_=report)
-        return self
+            warnings.warn(message, stacklevel=3)
+        return {
+            "model_": Model._wrap(core, output_shape),
+            "report_": report,
+            "ridge_": report["ridge"],
+            "n_iter_": report["n_iter"],
+            "_uncertainty": uncertainty,
+        }
 
-    def predict(self, X: ArrayLike) -> Floats:
+    def _outputs(self, X: ArrayLike, state: dict[str, Any], out: Floats | None = None) -> Floats:
+        model: Model = state["model_"]
+        return model.predict(self._queries(X, state), out, self.n_threads)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The (n, m) activations of the hidden layer, before any normalisation."""
         state = self._fitted()
-        return state["model_"].predict(self._queries(X, state), None, state["n_threads"])
+        units, m = state["model_"]._core.units, state["report_"]["n_centers"]
+        return evaluate_units(units, m, self._queries(X, state), False, None, self.n_threads)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def gradient(self, X: ArrayLike) -> Floats:
+        """The derivatives of the outputs (a classifier's scores) by the features: (n, d) or (n, k, d)."""
+        return self.value_and_gradient(X)[1]
+
+    def value_and_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
+        """The outputs and `gradient`, in one pass."""
+        state = self._fitted()
+        model: Model = state["model_"]
+        return model.value_and_gradient(self._queries(X, state), self.n_threads)
+
+    def _require_targets(self, y: object) -> None:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(None, TargetTags(required=True), TransformerTags(preserves_dtype=["float64", "float32"]))

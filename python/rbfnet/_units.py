@@ -20,8 +20,8 @@ def distances(
 ) -> Floats:
     """The (n, m) distances from each row of `X` to each centre.
 
-    `inv_cov` is one (d, d) inverse covariance, or (m, d, d) for one a centre. A row that equals a centre is at
-    distance 0 exactly.
+    `inv_cov` is one (d, d) inverse covariance, or (m, d, d) for one a centre. A row that equals a centre is
+    at distance 0 exactly.
     """
     return _evaluate(X, centers, "linear", 1.0, inv_cov, norm, as_flag(squared, "squared"), out, n_threads)
 
@@ -53,7 +53,13 @@ def _evaluate(
 ) -> Floats:
     rows, centers = as_table(X, "X"), as_table(centers, "centers")
     units = make_units(centers, basis, sigma, inv_cov, norm)
-    shape = (len(rows), len(centers))
+    return evaluate_units(units, len(centers), rows, squared, out, n_threads)
+
+
+def evaluate_units(
+    units: _core.Units, m: int, rows: Floats, squared: bool, out: Floats | None, n_threads: int | None
+) -> Floats:
+    shape = (len(rows), m)
     out = new_result(shape, rows) if out is None else as_output(out, shape, rows)
     _core.activations(units, rows, out, squared, as_threads(n_threads))
     return out
@@ -76,6 +82,7 @@ def make_units(
         None if inv_cov is None else as_inv_cov(inv_cov, m, d),
         as_name(basis, "basis"),
         as_name(norm, "norm"),
+        None,
     )
 
 

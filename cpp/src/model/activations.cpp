@@ -26,6 +26,23 @@ void Activations::write(const Table& X, View<Q> out, bool squared_distances, Exe
   ladder_.for_each_block(X, X.is_float32(), 0, 16.0 * m, executor, write_block);
 }
 
+std::vector<Nearest> nearest_units(Units units, const Table& X, Executor& executor) {
+  units.basis = Basis::linear;
+  std::vector<Nearest> nearest(X.rows());
+  const auto search_block = [&](const auto& layer, const auto& block, Index row) {
+    layer.for_each_tile(block, [&](Index first, Index count) {
+      for (Index j = 0; j < count; ++j)
+        for (Index i = 0; i < block.n_rows; ++i)
+          if (const double square = block.tile[j * layer.lanes() + i]; square < nearest[row + i].square)
+            nearest[row + i] = {first + j, square};
+    });
+  };
+  Activations(units, false, executor)
+      .ladder()
+      .for_each_block(X, false, 0, 16.0 * units.count(), executor, search_block);
+  return nearest;
+}
+
 Matrix<double> metric_coordinates(const Units& units, const Table& X, Executor& executor) {
   const Metric metric(units, executor);
   const Layer<double> layer(units, metric, Extent(units, metric, {}), Form::subtracted);

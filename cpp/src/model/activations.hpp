@@ -1,6 +1,8 @@
 // The hidden layer's values, written out in full.
 #pragma once
 
+#include <limits>
+
 #include "model/ladder.hpp"
 
 namespace rbfnet {
@@ -20,18 +22,13 @@ class Activations {
   Ladder ladder_;
 };
 
-// Calls `visit(row, unit, ρ²)` for every pair. One thread sees all of a row's units, in order.
-template <class Visit>
-void for_each_squared_distance(Units units, const Table& X, Executor& executor, Visit visit) {
-  units.basis = Basis::linear;
-  Activations(units, false, executor).ladder().for_each_block(
-      X, false, 0, 16.0 * units.count(), executor, [&](const auto& layer, const auto& block, Index row) {
-        layer.for_each_tile(block, [&](Index first, Index count) {
-          for (Index j = 0; j < count; ++j)
-            for (Index i = 0; i < block.n_rows; ++i) visit(row + i, first + j, double(block.tile[j * layer.lanes() + i]));
-        });
-      });
-}
+struct Nearest {
+  Index unit = 0;
+  double square = std::numeric_limits<double>::infinity();  // ρ²
+};
+
+// The unit nearest to each row, by the units' own widths.
+std::vector<Nearest> nearest_units(Units units, const Table& X, Executor& executor);
 
 // Each row's coordinates, up to a common shift and factor, in the part of the metric that all units share.
 Matrix<double> metric_coordinates(const Units& units, const Table& X, Executor& executor);

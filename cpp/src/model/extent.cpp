@@ -8,8 +8,9 @@ namespace {
 
 std::vector<double> column_norms(View<const double> matrix) {
   std::vector<double> norms(matrix.cols);
-  for (Index k = 0; k < matrix.cols; ++k)
-    for (Index i = 0; i < matrix.rows; ++i) norms[k] = std::hypot(norms[k], matrix(i, k));
+  for (Index i = 0; i < matrix.rows; ++i)
+    for (Index k = 0; k < matrix.cols; ++k) norms[k] += matrix(i, k) * matrix(i, k);
+  for (double& norm : norms) norm = std::sqrt(norm);
   return norms;
 }
 
@@ -38,18 +39,27 @@ std::vector<double> column_medians(const Matrix<double>& matrix) {
 Extent::Extent(const Units& units, const Metric& metric, std::span<const double> least_gauge)
     : origin(column_medians(units.centers)), gauge(least_gauge.begin(), least_gauge.end()) {
   const Index m = units.count(), d = units.n_features();
-  const auto full_factor = [&](Index j) { return View<const double>{metric.factors.row(j).data(), d, d}; };
+  // FⱼS as a matrix, where it differs between centres by more than a number and is not diagonal.
+  const bool has_own_matrices = metric.local > LocalMetric::scalar && metric.mixes_features();
+  const auto own_matrix = [&](Index j) {
+    Matrix<double> matrix = metric.projection.empty()
+                                ? Matrix<double>(View<const double>{&metric.factors(j, 0), d, d})
+                                : metric.projection;
+    for (Index i = 0; i < matrix.rows(); ++i)
+      for (Index k = 0; k < d; ++k)
+        matrix(i, k) *= metric.projection.empty() ? metric.scales[k] : metric.factors(j, i);
+    return matrix;
+  };
   const std::vector<double> shared =
       metric.projection.empty() ? metric.scales : column_norms(metric.projection);
 
   Matrix<double> own_gauges(m, d);
   gauge.resize(d);
   for (Index j = 0; j < m; ++j) {
-    const auto norms =
-        metric.local == LocalMetric::full ? column_norms(full_factor(j)) : std::vector<double>();
+    const auto norms = has_own_matrices ? column_norms(own_matrix(j)) : std::vector<double>();
     for (Index k = 0; k < d; ++k) {
-      const double local = norms.empty() ? metric.factors(j, k % metric.factors.cols()) : norms[k];
-      own_gauges(j, k) = shared[k] * local;
+      own_gauges(j, k) =
+          has_own_matrices ? norms[k] : shared[k] * metric.factors(j, k % metric.factors.cols());
       gauge[k] = std::max(gauge[k], own_gauges(j, k));
     }
   }
@@ -63,10 +73,9 @@ Extent::Extent(const Units& units, const Metric& metric, std::span<const double>
       offset[k] = units.centers(j, k) - origin[k];
       square += std::pow(own_gauges(j, k) * offset[k], 2);
       if (gauge[k] > 0) share = std::max(share, own_gauges(j, k) / gauge[k]);
-      if (metric.local == LocalMetric::full) offset[k] *= metric.scales[k];
     }
     const double reach = std::sqrt(square);
-    const double distance = metric.local == LocalMetric::full ? length_of_product(full_factor(j), offset)
+    const double distance = has_own_matrices ? length_of_product(own_matrix(j), offset)
                             : metric.projection.empty()
                                 ? reach
                                 : metric.factors(j, 0) * length_of_product(metric.projection, offset);

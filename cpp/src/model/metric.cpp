@@ -17,7 +17,13 @@ void validate(const Units& units) {
   const auto &sigma = units.sigma, &inv_cov = units.inv_cov;
   require(m > 0 && d > 0, "centers must have at least one row and one feature, but has shape (", m, ", ", d,
           ")");
-  require((sigma.rows() == 1 || sigma.rows() == m) && (sigma.cols() == 1 || sigma.cols() == d),
+  require_finite(units.projection, "projection");
+  require(units.projection.empty() ||
+              (units.projection.cols() == d && units.projection.rows() <= d && inv_cov.empty() &&
+               units.norm == Norm::euclidean && sigma.rows() == m && sigma.cols() == units.projection.rows()),
+          "a projection must be Euclidean, with a width for each of its axes and each centre");
+  require(!units.projection.empty() ||
+              ((sigma.rows() == 1 || sigma.rows() == m) && (sigma.cols() == 1 || sigma.cols() == d)),
           "sigma must be a number or have shape (", m, ",), (1, ", d, ") or (", m, ", ", d, "), but has ",
           sigma.rows(), " × ", sigma.cols(), " values");
   require(inv_cov.empty() || (inv_cov.cols() == d && (inv_cov.rows() == d || inv_cov.rows() == m * d)),
@@ -80,6 +86,13 @@ Matrix<double> full_factor(const Units& units, Index center) {
 Metric::Metric(const Units& units, Executor& executor) {
   validate(units);
   const Index m = units.count(), d = units.n_features();
+  if (!units.projection.empty()) {
+    projection = units.projection;
+    local = LocalMetric::diagonal;
+    factors = units.sigma;
+    for (double& factor : factors.values()) factor = 1 / factor;
+    return;
+  }
   const bool is_full = !has_only_diagonals(units.inv_cov);
   const bool is_full_stack = is_full && units.inv_cov.rows() > d;
   const Matrix<double> diagonals = diagonal_factors(units, !units.inv_cov.empty() && !is_full);

@@ -17,7 +17,7 @@ struct Metric {
   std::vector<double> scales;  // S where it is diagonal; powers of two wherever Fⱼ can take the rest
   Matrix<double> projection;   // S otherwise, rank × d
   LocalMetric local = LocalMetric::none;
-  Matrix<double> factors;  // a row for each Fⱼ: 1 number (none, scalar), d (diagonal) or d × d (full)
+  Matrix<double> factors;  // a row for each Fⱼ: 1 number (none, scalar), rank (diagonal) or d × d (full)
 
   Index rank() const { return projection.empty() ? std::ssize(scales) : projection.rows(); }
   bool mixes_features() const { return !projection.empty() || local == LocalMetric::full; }

@@ -12,6 +12,10 @@ struct Units {
   Matrix<double> inv_cov{};       // empty, d × d, or m such matrices one below another
   Basis basis = Basis::gaussian;
   Norm norm = Norm::euclidean;
+  // Training can also leave axes A (rank × d) that all units share, along which each has its own widths:
+  // ρ = ‖A(x − c) / σ‖, with sigma m × rank and no inv_cov. That is a matrix for each centre at a diagonal's
+  // cost.
+  Matrix<double> projection{};
 
   Index count() const { return centers.rows(); }
   Index n_features() const { return centers.cols(); }
@@ -19,5 +23,8 @@ struct Units {
     return sigma(sigma.rows() > 1 ? center : 0, sigma.cols() > 1 ? feature : 0);
   }
 };
+
+// The same Euclidean units, with a projection multiplied out into an inv_cov for each centre.
+Units without_projection(Units units);
 
 }  // namespace rbfnet

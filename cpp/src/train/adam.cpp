@@ -9,7 +9,7 @@
 namespace rbfnet {
 namespace {
 
-constexpr double kBeta1 = 0.9;
+constexpr double kBeta1 = 0.9, kBeta2 = 0.99, kEpsilon = 1e-8;
 constexpr double kWarmUp = 0.03;  // of the steps
 
 enum Stage { kPrepare, kRows, kUnits, kShared };
@@ -24,19 +24,18 @@ class Adam {
         second_(anchors_.size()) {
     const Layout& layout = objective.layout();
     layout.for_each_run([&](Kind kind, Index offset, Index rows) {
-      if (kind == kWeights || kind == kShapes)
-        std::fill_n(anchors_.begin() + offset, rows * layout.lanes(), 0.f);
+      if (kind == kWeights) std::fill_n(anchors_.begin() + offset, rows * layout.lanes(), 0.f);
     });
   }
 
   void begin_step(Index step) {
     const double progress = double(step) / schedule_.n_steps, t = step + 1;
     const double pace = std::min(1.0, t / (kWarmUp * schedule_.n_steps + 1)) * (1 - progress);
-    const double correction = std::sqrt(1 - std::pow(schedule_.beta2, t)) / (1 - std::pow(kBeta1, t));
+    const double correction = std::sqrt(1 - std::pow(kBeta2, t)) / (1 - std::pow(kBeta1, t));
     for (int kind = 0; kind < kKindCount; ++kind) {
       const double rate = pace * schedule_.rates[kind];
-      steps_[kind] = {float(rate * correction), float(kBeta1), float(schedule_.beta2),
-                      float(schedule_.epsilon), float(rate * schedule_.decays[kind])};
+      steps_[kind] = {float(rate * correction), float(kBeta1), float(kBeta2), float(kEpsilon),
+                      float(rate * schedule_.decays[kind])};
     }
   }
 

@@ -11,9 +11,8 @@ struct Schedule {
   Index blocks_per_step = 1;
   // The largest step of each kind, or 0 to keep it. Steps shrink linearly to nothing.
   ForEachKind<double> rates{};
-  // How hard each kind is drawn back, relative to its rate: weights and shapes to 0, the rest to their start.
+  // How hard each kind is drawn back, relative to its rate: weights to 0, the rest to their start.
   ForEachKind<double> decays{};
-  double beta2 = 0.99, epsilon = 1e-8;
 };
 
 Network descend(const Network& start, const Batches<float>& data, const Schedule& schedule, Random& random,

@@ -7,21 +7,6 @@
 
 namespace rbfnet {
 
-TargetScaling::TargetScaling(const Samples& samples)
-    : origin(samples.n_outputs()), spread(samples.n_outputs(), 1) {
-  if (samples.n_classes() > 0) return;
-  const Matrix<double> y = samples.targets(0, samples.size());
-  const double total = samples.total_weight();
-  for (Index o = 0; o < y.cols(); ++o) {
-    double shift = 0, variance = 0;
-    for (Index i = 0; i < y.rows(); ++i) shift += samples.weight(i) / total * (y(i, o) - y(0, o));
-    origin[o] = y(0, o) + shift;
-    for (Index i = 0; i < y.rows(); ++i)
-      variance += samples.weight(i) / total * std::pow(y(i, o) - origin[o], 2);
-    if (variance > 0) spread[o] = std::sqrt(variance);
-  }
-}
-
 template <class T>
 Batches<T>::Batches(const Samples& samples, const Scaling& scaling, const TargetScaling& targets)
     : n_rows_(samples.size()),

@@ -9,13 +9,6 @@
 
 namespace rbfnet {
 
-// Each output's weighted mean and deviation; 0 and 1 for classes.
-struct TargetScaling {
-  explicit TargetScaling(const Samples& samples);
-
-  std::vector<double> origin, spread;
-};
-
 // Rows are dealt out in blocks of this many, the same on every instruction set.
 inline constexpr Index kBlockRows = kMaxLanes;
 

@@ -1,16 +1,17 @@
 #include "train/centers.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include "cluster/kmeans.hpp"
-#include "model/activations.hpp"
+#include "cluster/rows.hpp"
 
 namespace rbfnet {
 
 std::vector<Index> distinct_rows(const Matrix<double>& X, Index count, Random& random) {
-  const auto precedes = [&](Index a, Index b) { return std::ranges::lexicographical_compare(X.row(a), X.row(b)); };
+  const auto precedes = [&](Index a, Index b) {
+    return std::ranges::lexicographical_compare(X.row(a), X.row(b));
+  };
   std::set<Index, decltype(precedes)> seen(precedes);
   std::vector<Index> chosen;
   for (const Index row : random.permutation(X.rows()))
@@ -18,29 +19,26 @@ std::vector<Index> distinct_rows(const Matrix<double>& X, Index count, Random& r
   return chosen;
 }
 
-Matrix<double> place_centers(const Matrix<double>& X, const Matrix<double>& coordinates, std::span<const double> weights,
-                             CenterRule rule, Index count, Index max_iter, Random& random, Executor& executor) {
+Matrix<double> place_centers(const Matrix<double>& X, const Matrix<double>& coordinates,
+                             std::span<const double> weights, CenterRule rule, Index count, Index max_iter,
+                             Random& random, Executor& executor) {
   if (rule == CenterRule::random) return Table(X).gather(distinct_rows(X, count, random));
-  const KMeansOptions options{.n_clusters = std::min(count, X.rows()), .max_iter = max_iter, .seed = random.bits(), .weights = weights};
-  const Clustering clusters = (rule == CenterRule::online_kmeans ? online_kmeans : kmeans)(coordinates, options, executor);
+  const KMeansOptions options{.n_clusters = std::min(count, X.rows()),
+                              .max_iter = max_iter,
+                              .seed = random.bits(),
+                              .weights = weights};
+  const Clustering clusters =
+      (rule == CenterRule::online_kmeans ? online_kmeans : kmeans)(coordinates, options, executor);
   // A metric of low rank cannot be undone, so the centres are taken again as means of the raw rows.
   Matrix<double> means(clusters.centers.rows(), X.cols());
   std::vector<double> totals(means.rows());
   for (Index i = 0; i < X.rows(); ++i)
-    absorb(means.row(clusters.labels[i]), totals[clusters.labels[i]], X.row(i), weights.empty() ? 1 : weights[i]);
+    absorb(means.row(clusters.labels[i]), totals[clusters.labels[i]], X.row(i),
+           weights.empty() ? 1 : weights[i]);
   std::vector<Index> occupied;
   for (Index j = 0; j < means.rows(); ++j)
     if (totals[j] > 0) occupied.push_back(j);
   return Table(means).gather(occupied);
-}
-
-std::vector<Label> nearest_units(Units units, const Table& X, Executor& executor) {
-  std::vector<Label> labels(X.rows());
-  std::vector<double> least(X.rows(), std::numeric_limits<double>::infinity());
-  for_each_squared_distance(std::move(units), X, executor, [&](Index row, Index unit, double square) {
-    if (square < least[row]) least[row] = square, labels[row] = Label(unit);
-  });
-  return labels;
 }
 
 }  // namespace rbfnet

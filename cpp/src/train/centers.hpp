@@ -1,7 +1,7 @@
 // Centres that follow the rows, without looking at the targets.
 #pragma once
 
-#include "cluster/rows.hpp"
+#include "runtime/executor.hpp"
 #include "runtime/random.hpp"
 #include "train/options.hpp"
 
@@ -15,8 +15,5 @@ Matrix<double> place_centers(const Matrix<double>& X, const Matrix<double>& coor
 
 // The positions of up to `count` rows that differ from each other, drawn at random.
 std::vector<Index> distinct_rows(const Matrix<double>& X, Index count, Random& random);
-
-// The unit nearest to each row, by the units' own widths.
-std::vector<Label> nearest_units(Units units, const Table& X, Executor& executor);
 
 }  // namespace rbfnet

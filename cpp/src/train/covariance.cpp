@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "linalg/gram.hpp"
+#include "linalg/symmetric.hpp"
+#include "model/activations.hpp"
 #include "runtime/host.hpp"
-#include "train/centers.hpp"
-#include "train/widths.hpp"
 
 namespace rbfnet {
 namespace {
@@ -26,7 +26,8 @@ std::vector<double> robust_weights(const Matrix<double>& standardized, std::span
 }
 
 Matrix<double> pseudo_inverse(const Spectrum& spectrum, double shift) {
-  const Index rank = std::ranges::count_if(spectrum.values, [&](double v) { return v > kCollinear * spectrum.values[0]; });
+  const Index rank =
+      std::ranges::count_if(spectrum.values, [&](double v) { return v > kCollinear * spectrum.values[0]; });
   return recompose(spectrum, rank, [&](double value) { return 1 / (value + shift); });
 }
 
@@ -34,8 +35,9 @@ Matrix<double> pseudo_inverse(const Spectrum& spectrum, double shift) {
 // gets the common shape. Rows are d long for diagonals, else d × d.
 Matrix<double> cluster_covariances(const Units& units, bool is_full, const Study& study) {
   const Index m = units.count(), d = units.n_features(), size = is_full ? d * d : d;
-  const auto labels = nearest_units(units, study.X, study.executor);
-  const Matrix<double> rows = study.scaling.standardize(study.X), centers = study.scaling.standardize(units.centers);
+  const auto nearest = nearest_units(units, study.X, study.executor);
+  const Matrix<double> rows = study.scaling.standardize(study.X),
+                       centers = study.scaling.standardize(units.centers);
   const auto weights = robust_weights(rows, study.sample.weights());
   const double to_rows = rows.rows() / study.sample.total_weight();
   Matrix<double> scatter(m, size);
@@ -48,22 +50,22 @@ Matrix<double> cluster_covariances(const Units& units, bool is_full, const Study
   for (Index i = 0; i < rows.rows(); ++i) {
     if (i % 256 == 0) study.executor.checkpoint();
     const double weight = weights[i] * to_rows;
-    for (Index k = 0; k < d; ++k) offset[k] = rows(i, k) - centers(labels[i], k);
-    add(scatter.row(labels[i]), weight);
+    for (Index k = 0; k < d; ++k) offset[k] = rows(i, k) - centers(nearest[i].unit, k);
+    add(scatter.row(nearest[i].unit), weight);
     add(pooled, weight / rows.rows());
-    counts[labels[i]] += weight;
+    counts[nearest[i].unit] += weight;
     std::ranges::copy(rows.row(i), offset.begin());
     add(pooled, whole_share * weight / rows.rows());
   }
   const double prior_rows = is_full ? d + 2 : 3;
   for (Index j = 0; j < m; ++j)
-    for (Index e = 0; e < size; ++e) scatter(j, e) = (scatter(j, e) + prior_rows * pooled[e]) / (counts[j] + prior_rows);
+    for (Index e = 0; e < size; ++e)
+      scatter(j, e) = (scatter(j, e) + prior_rows * pooled[e]) / (counts[j] + prior_rows);
   return scatter;
 }
 
-void estimate_local_metrics(Units& units, const Study& study) {
+void estimate_local_metrics(Units& units, bool is_full, const Study& study) {
   const Index m = units.count(), d = units.n_features();
-  const bool is_full = is_dense(study.options.covariance);
   require_memory(48.0 * m * d * d, concat("a ", d, " × ", d, " matrix for each of ", m, " centres"),
                  "use fewer centres or a shared covariance");
   const Matrix<double> covariances = cluster_covariances(units, is_full, study);
@@ -76,7 +78,8 @@ void estimate_local_metrics(Units& units, const Study& study) {
   } else {
     Matrix<double> sigma(m, d);
     for (Index j = 0; j < m; ++j)
-      for (Index k = 0; k < d; ++k) sigma(j, k) = units.width(j, k) * (covariances(j, k) > 0 ? std::sqrt(covariances(j, k)) : 1);
+      for (Index k = 0; k < d; ++k)
+        sigma(j, k) = units.width(j, k) * (covariances(j, k) > 0 ? std::sqrt(covariances(j, k)) : 1);
     units.sigma = std::move(sigma);
   }
 }
@@ -96,13 +99,13 @@ Matrix<double> starting_sigma(const Matrix<double>& given, const Study& study) {
 Matrix<double> mean_of_stack(const Matrix<double>& stack, Index rows) {
   if (stack.rows() <= rows) return stack;
   Matrix<double> mean(rows, stack.cols());
-  for (Index i = 0; i < stack.size(); ++i) mean.values()[i % mean.size()] += stack.values()[i] * rows / stack.rows();
+  for (Index i = 0; i < stack.size(); ++i)
+    mean.values()[i % mean.size()] += stack.values()[i] * rows / stack.rows();
   return mean;
 }
 
-}  // namespace
-
-Spectrum principal_axes(const Matrix<double>& standardized, std::span<const double> weights, Executor& executor) {
+Matrix<double> robust_covariance(const Matrix<double>& standardized, std::span<const double> weights,
+                                 Executor& executor) {
   const Index d = standardized.cols();
   const auto robust = robust_weights(standardized, weights);
   const Matrix<double> ones(standardized.rows(), 1, 1);
@@ -111,55 +114,109 @@ Spectrum principal_axes(const Matrix<double>& standardized, std::span<const doub
   design.weights = robust;
   auto [covariance, sums, squares, total, n_rows, n_unpenalized] = normal_equations(design, executor);
   for (Index i = 0; i < d; ++i)
-    for (Index j = 0; j < d; ++j) covariance(i, j) = covariance(i, j) / total - (sums(i, 0) / total) * (sums(j, 0) / total);
-  return eigendecompose(covariance);
+    for (Index j = 0; j < d; ++j)
+      covariance(i, j) = covariance(i, j) / total - (sums(i, 0) / total) * (sums(j, 0) / total);
+  return covariance;
 }
 
-Units shared_metric(const Study& study) {
+// Gram-Schmidt. A row that the earlier ones span stays 0.
+void orthonormalize(Matrix<double>& rows) {
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const auto row = rows.row(i);
+    const auto overlap = [&](Index other) {
+      return std::transform_reduce(row.begin(), row.end(), rows.row(other).begin(), 0.0);
+    };
+    const double before = overlap(i);
+    for (Index other = 0; other < i; ++other)
+      for (double share = overlap(other); double& x : row) x -= share * rows(other, &x - row.data());
+    const double square = overlap(i), factor = square > 1e-20 * before ? 1 / std::sqrt(square) : 0;
+    for (double& x : row) x *= factor;
+  }
+}
+
+}  // namespace
+
+// Subspace iteration: a start for training need not be exact, and d³ would be too slow.
+Matrix<double> leading_axes(const Matrix<double>& standardized, Index rank, Executor& executor) {
+  constexpr Index kMostRows = 6000, kIterations = 6;
+  Random random(0);
+  const Matrix<double> covariance = robust_covariance(
+      Table(standardized).gather(random.sample(standardized.rows(), kMostRows)), {}, executor);
+  Matrix<double> axes(rank, covariance.cols());
+  for (double& x : axes.values()) x = random.normal();
+  for (Index iteration = 0; iteration < kIterations; ++iteration) {
+    const Matrix<double> before = axes;
+    executor.for_each(rank, 2.0 * rank * covariance.size(), [&](Index i) {
+      for (Index k = 0; k < axes.cols(); ++k)
+        axes(i, k) =
+            std::transform_reduce(before.row(i).begin(), before.row(i).end(), covariance.row(k).begin(), 0.0);
+    });
+    orthonormalize(axes);
+  }
+  return axes;
+}
+
+Units shared_metric(const Study& study, Covariance form) {
   const FitOptions& options = study.options;
   const Index d = study.X.cols();
-  Units units{{}, starting_sigma(mean_of_stack(options.sigma, 1), study), mean_of_stack(options.inv_cov, d), options.basis, options.norm};
-  if (is_dense(options.covariance)) {
-    const Spectrum axes = principal_axes(study.scaling.standardize(study.X), study.sample.weights(), study.executor);
+  Units units{{},
+              starting_sigma(mean_of_stack(options.sigma, 1), study),
+              mean_of_stack(options.inv_cov, d),
+              options.basis,
+              options.norm};
+  if (is_dense(form)) {
+    const Spectrum axes = eigendecompose(
+        robust_covariance(study.scaling.standardize(study.X), study.sample.weights(), study.executor));
     // With few rows for the features, the smallest variances are underestimates.
     units.inv_cov = pseudo_inverse(axes, std::pow(double(d) / study.X.rows(), 2));
   }
   return units;
 }
 
-Units with_centers(Units units, Matrix<double> centers, const Study& study) {
+Units with_centers(Units units, Matrix<double> centers, const Study& study, Covariance form) {
   const FitOptions& options = study.options;
   units.centers = std::move(centers);
   const Index m = units.count(), d = units.n_features();
   // Fewer centres than given metrics, for lack of distinct rows, take the first ones.
-  const auto leading = [](const Matrix<double>& stack, Index rows) { return Matrix<double>(stack.view().row_range(0, rows)); };
+  const auto leading = [](const Matrix<double>& stack, Index rows) {
+    return Matrix<double>(stack.view().row_range(0, rows));
+  };
   if (options.sigma.rows() > 1) units.sigma = starting_sigma(leading(options.sigma, m), study);
   if (options.inv_cov.rows() > d) units.inv_cov = leading(options.inv_cov, m * d);
-  if (is_local(options.covariance)) estimate_local_metrics(units, study);
+  if (is_local(form)) estimate_local_metrics(units, is_dense(form), study);
   return units;
 }
 
 Units express(Units units, const FitOptions& options) {
   const Index m = units.count(), d = units.n_features();
   const bool keeps_sigma = !options.sigma.empty() && options.refine != Refine::all;
+  require_memory(
+      40.0 * (is_local(options.covariance) ? m : options.covariance > Covariance::spherical) * d * d,
+      concat("covariance='", kCovarianceNames[int(options.covariance)], "' on ", d, " features"),
+      "leave covariance at 'auto'");
   // Scales cannot move through a symmetric square root, so a Manhattan matrix leaves them in sigma if it may.
-  if (options.covariance <= Covariance::spherical || (units.norm == Norm::manhattan && is_dense(options.covariance) && !keeps_sigma))
+  if (options.covariance <= Covariance::spherical ||
+      (units.norm == Norm::manhattan && is_dense(options.covariance) && !keeps_sigma))
     return units;
 
-  Units result{units.centers, options.sigma, Matrix<double>(is_local(options.covariance) ? m * d : d, d), units.basis, units.norm};
+  Units result{units.centers, options.sigma, Matrix<double>(is_local(options.covariance) ? m * d : d, d),
+               units.basis, units.norm};
   if (keeps_sigma) {
     result.sigma = Matrix<double>(options.sigma.view().row_range(0, std::min(m, options.sigma.rows())));
   } else {
     // What is left of each unit's widths when the first unit's are taken as the metric.
     result.sigma = Matrix<double>(units.sigma.rows(), 1, 1);
     if (!is_local(options.covariance) || is_dense(options.covariance))
-      for (Index j = 0; j < units.sigma.rows(); ++j) result.sigma(j, 0) = units.width(j, 0) / units.width(0, 0);
+      for (Index j = 0; j < units.sigma.rows(); ++j)
+        result.sigma(j, 0) = units.width(j, 0) / units.width(0, 0);
   }
   for (Index row = 0; row < result.inv_cov.rows(); ++row) {
     const Index j = row / d, k = row % d;
     const auto ratio = [&](Index feature) { return result.width(j, feature) / units.width(j, feature); };
     for (Index l = 0; l < d; ++l)
-      result.inv_cov(row, l) = ratio(k) * ratio(l) * (units.inv_cov.empty() ? k == l : units.inv_cov(row % units.inv_cov.rows(), l));
+      result.inv_cov(row, l) =
+          ratio(k) * ratio(l) *
+          (units.inv_cov.empty() ? k == l : units.inv_cov(row % units.inv_cov.rows(), l));
   }
   return result;
 }

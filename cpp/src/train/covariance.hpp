@@ -1,23 +1,22 @@
 // Metrics estimated from the rows alone.
 //
-// While a fit runs, sigma carries the features' scales and inv_cov only their correlations, so that neither is
-// ill-conditioned by the user's units. `express` finally puts the metric the way the user asked for it.
+// While a fit runs, sigma carries the features' scales and inv_cov only their correlations, so that neither
+// is ill-conditioned by the user's units. `express` finally puts the metric the way the user asked for it.
 #pragma once
 
-#include "linalg/symmetric.hpp"
 #include "train/study.hpp"
 
 namespace rbfnet {
 
-// The principal axes of standardised rows, with rows far out given less say.
-Spectrum principal_axes(const Matrix<double>& standardized, std::span<const double> weights, Executor& executor);
+// `rank` orthonormal rows along which standardised rows vary about the most.
+Matrix<double> leading_axes(const Matrix<double>& standardized, Index rank, Executor& executor);
 
 // Units without centres, under the given metric or the estimate of it that all centres can share.
 // Where the user gave a metric for each centre, it is a stand-in by which to place them.
-Units shared_metric(const Study& study);
+Units shared_metric(const Study& study, Covariance form);
 
 // `shared` with centres, and with each centre's own metric where one was given or is to be estimated.
-Units with_centers(Units shared, Matrix<double> centers, const Study& study);
+Units with_centers(Units shared, Matrix<double> centers, const Study& study, Covariance form);
 
 // The same units with a given sigma restored, and with an estimated `covariance` wholly in inv_cov.
 Units express(Units units, const FitOptions& options);

@@ -3,61 +3,109 @@
 #include <cmath>
 
 #include "train/covariance.hpp"
+#include "train/output_layer.hpp"
 #include "train/readout.hpp"
+#include "train/recipe.hpp"
 #include "train/self_organized.hpp"
+#include "train/supervised.hpp"
 
 namespace rbfnet {
 namespace {
 
 Units given_layer(const Samples& samples, const FitOptions& options) {
   return {options.centers.empty() ? samples.features() : options.centers,
-          options.sigma.empty() ? Matrix<double>(1, 1, 1) : options.sigma, options.inv_cov, options.basis, options.norm};
+          options.sigma.empty() ? Matrix<double>(1, 1, 1) : options.sigma, options.inv_cov, options.basis,
+          options.norm};
 }
 
-std::vector<double> target_ranges(const Samples& samples) {
-  constexpr Index kRowsAtOnce = 256;
-  const Matrix<double> first_row = samples.targets(0, 1);
-  std::vector<double> least(first_row.values().begin(), first_row.values().end()), most = least;
-  for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
-    const Matrix<double> targets = samples.targets(first, std::min(kRowsAtOnce, samples.size() - first));
-    for (Index o = 0; o < targets.cols(); ++o)
-      for (Index i = 0; i < targets.rows(); ++i) least[o] = std::min(least[o], targets(i, o)), most[o] = std::max(most[o], targets(i, o));
+LayerChoice choose_layer(Study& study) {
+  const FitOptions& options = study.options;
+  if (calls_for_supervision(study)) {
+    LayerChoice choice = supervise(study);
+    if (!keeps_estimate(options)) choice.units = express(std::move(choice.units), options);
+    return choice;
   }
-  for (std::size_t o = 0; o < most.size(); ++o) most[o] -= least[o];
-  return most;
+  if (options.has_given_layer()) return {given_layer(study.all, options)};
+  const Organizer organizer(study, options.covariance);
+  return {express(study.size ? organizer.organize(*study.size) : organizer.organize_any_size(1), options),
+          Covariance::diagonal};
+}
+
+Fit fit_size(std::optional<Index> size, const Samples& samples, const FitOptions& options,
+             Executor& executor) {
+  if (size) require_solvable(options.has_fixed_centers() ? *size : std::min(*size, samples.size()));
+  const bool is_given = options.has_given_layer() && options.refine != Refine::all;
+  Stopwatch watch;
+  std::optional<Study> study;
+  if (!is_given || samples.n_classes() > 0 || options.solver == Solver::gradient)
+    study.emplace(samples, options, size, executor);
+  LayerChoice choice = is_given ? LayerChoice{given_layer(samples, options)} : choose_layer(*study);
+  const Covariance covariance =
+      options.covariance == Covariance::automatic ? choice.covariance : options.covariance;
+  const double layer_seconds = watch.lap();
+
+  Fit fit = samples.n_classes() > 0
+                ? fit_classifier(std::move(choice), *study)
+                : fit_regression(std::move(choice), samples, options, study ? &*study : nullptr, executor);
+  fit.report.seconds = {{"hidden_layer", layer_seconds}, {"weights", watch.lap()}};
+  if (!options.has_given_shape() || options.refine == Refine::all)
+    fit.report.covariance = kCovarianceNames[int(covariance)];
+  return fit;
+}
+
+// Of the outputs, or of a classifier's probabilities.
+double training_rmse(const Model& model, const Samples& samples, Executor& executor) {
+  constexpr Index kRowsAtOnce = 1 << 14;
+  double sum = 0;
+  for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
+    std::vector<Index> rows(std::min(kRowsAtOnce, samples.size() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    Matrix<double> outputs = predictions(model, samples.select(rows), executor);
+    const Matrix<double> targets = samples.targets(first, outputs.rows());
+    for (Index i = 0; i < outputs.rows(); ++i) {
+      const auto row = outputs.row(i);
+      const double largest = row.size() == 1 ? std::max(row[0], 0.0) : std::ranges::max(row);
+      double total = row.size() == 1 ? std::exp(-largest) : 0;
+      for (Index o = 0; o < outputs.cols() && samples.n_classes() > 0; ++o)
+        total += row[o] = std::exp(row[o] - largest);
+      for (Index o = 0; o < outputs.cols(); ++o)
+        sum += samples.weight(first + i) *
+               std::pow(row[o] / (samples.n_classes() > 0 ? total : 1) - targets(i, o), 2);
+    }
+  }
+  return std::sqrt(sum / (samples.total_weight() * samples.n_outputs()));
+}
+
+Fit fit_to_target(const Samples& samples, const FitOptions& options, Executor& executor) {
+  const Index cap = std::min(options.n_centers.value_or(2 * kLargestSize), samples.size());
+  const double growth = options.refine == Refine::no ? 1.4 : 2;
+  std::optional<Fit> best;
+  double least = HUGE_VAL;
+  for (Index size = std::min<Index>(2, cap);; size = std::min(cap, Index(std::ceil(size * growth)))) {
+    Fit fit = fit_size(size, samples, options, executor);
+    const Index count = fit.model.units().count();
+    const double error = training_rmse(fit.model, samples, executor);
+    if (options.progress) options.progress(concat(count, " centres: training RMSE ", error));
+    if (!best || error < least) best.emplace(std::move(fit)), least = error;
+    if (least <= *options.target_error) return std::move(*best);
+    if (size == cap || count < size) break;
+  }
+  best->report.warn(concat("target_error=", *options.target_error, " was not reached with up to ", cap,
+                           " centres; the best RMSE was ", least));
+  return std::move(*best);
 }
 
 }  // namespace
 
 Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
   validate(options, samples.size(), samples.n_features());
+  if (options.target_error) return fit_to_target(samples, options, executor);
   const auto size = options.dictated_size(samples.size(), samples.n_features());
-  if (size) require_solvable(options.has_fixed_centers() ? *size : std::min(*size, samples.size()));
-  Report report;
-  Units units = report.timed("hidden_layer", [&] {
-    if (options.has_given_layer()) return given_layer(samples, options);
-    Study study(samples, options, executor);
-    return express(self_organize(study, size), options);
-  });
-  if (!options.has_given_shape())
-    report.covariance = kCovarianceNames[int(options.covariance == Covariance::automatic ? Covariance::diagonal : options.covariance)];
-  if (size && units.count() < *size)
-    report.warn(concat(*size, " centres were asked for, but X has only ", units.count(), " distinct rows, so that many are used"));
-
-  Readout readout = report.timed("weights", [&] {
-    const ReadoutProblem problem(units, samples, options, executor);
-    auto solution = problem.solve();
-    report.degree = problem.degree();
-    report.ridge = problem.ridge();
-    report.solver = kLeastSquaresMethodNames[int(solution.method)];
-    report.condition = solution.condition;
-    if (problem.score()) report.validation_error = std::sqrt(problem.score()->loo_error / samples.n_outputs());
-    if (solution.method >= LeastSquaresMethod::qr)
-      report.repairs.push_back(concat("the weights were too ill-conditioned for Cholesky and were solved by ", report.solver));
-    return std::move(solution.readout);
-  });
-  readout.ranges = target_ranges(samples);
-  return {Model(std::move(units), std::move(readout), executor), std::move(report)};
+  Fit fit = fit_size(size, samples, options, executor);
+  if (const Index count = fit.model.units().count(); size && count < *size)
+    fit.report.warn(concat(*size, " centres were asked for, but X has only ", count,
+                           " distinct rows, so that many are used"));
+  return fit;
 }
 
 }  // namespace rbfnet

@@ -1,6 +1,7 @@
 #include "train/network.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "linalg/symmetric.hpp"
@@ -8,27 +9,14 @@
 namespace rbfnet {
 namespace {
 
-constexpr double kMaxLog = 15;  // the kernels' bound on s and on s + θ
+double bounded_exp(double x) { return std::exp(std::clamp(x, -kMaxLogScale, kMaxLogScale)); }
 
-double bounded_exp(double x) { return std::exp(std::clamp(x, -kMaxLog, kMaxLog)); }
-
-// Fⱼ A without the factor eˢ.
+// Fⱼ without the factor eˢ, or the A that all units share.
 Matrix<double> dense_factor(const Network& network, Index unit) {
-  const Index r = network.rank(), d = network.n_features();
-  if (network.local == LocalMetric::scalar) return network.projection;
-  const auto shape = network.shapes.row(unit);
-  Matrix<double> factor(r, d);
-  for (Index i = 0; i < r; ++i) {
-    for (Index l = 0; l < r; ++l) {
-      const double own = network.local == LocalMetric::full ? shape[1 + i * r + l] + (i == l)
-                         : i == l ? bounded_exp(shape[0] + shape[1 + i]) / bounded_exp(shape[0])
-                                  : 0;
-      if (network.projection.empty())
-        factor(i, l) = own;
-      else if (own != 0)
-        for (Index k = 0; k < d; ++k) factor(i, k) += own * network.projection(l, k);
-    }
-  }
+  if (network.local != LocalMetric::full) return network.projection;
+  const Index d = network.n_features();
+  Matrix<double> factor(View<const double>{&network.shapes(unit, 1), d, d});
+  for (Index k = 0; k < d; ++k) factor(k, k) += 1;
   return factor;
 }
 
@@ -42,25 +30,76 @@ Matrix<double> split_factor(View<const double> inv_cov, Norm norm, std::span<dou
   return symmetric_factor(factor);
 }
 
+Network without_metric(const Units& units, const Scaling& scaling, Index n_outputs) {
+  const Index d = units.n_features();
+  return {units.basis,
+          units.norm,
+          LocalMetric::scalar,
+          scaling.standardize(units.centers),
+          {},
+          Matrix<double>(units.count(), n_outputs),
+          Matrix<double>(1, d),
+          {},
+          Matrix<double>(n_outputs, d + 1)};
+}
+
+Network with_own_axes(const Units& units, const Scaling& scaling, Index n_outputs) {
+  Network network = without_metric(units, scaling, n_outputs);
+  network.local = LocalMetric::diagonal;
+  network.projection = units.projection;
+  for (Index i = 0; i < network.projection.size(); ++i)
+    network.projection.values()[i] *= scaling.spread[i % units.n_features()];
+  network.shapes = Matrix<double>(units.count(), shape_count(network.rank(), network.local));
+  for (Index j = 0; j < units.count(); ++j)
+    for (Index i = 0; i < network.rank(); ++i) network.shapes(j, 1 + i) = -std::log(units.width(j, i));
+  return network;
+}
+
 }  // namespace
+
+bool is_sound(const Network& network) {
+  const auto& [basis, norm, local, centers, shapes, weights, relevance, projection, tail, normalize, counts] =
+      network;
+  return std::ranges::all_of(std::array{&centers, &shapes, &weights, &relevance, &projection, &tail},
+                             [](const Matrix<double>* matrix) { return all_finite(*matrix); });
+}
+
+void set_prior_odds(Network& network, const Samples& samples) {
+  std::vector<double> sizes(samples.n_classes(), 0.5 * samples.total_weight() / samples.size());
+  for (Index i = 0; i < samples.size(); ++i) sizes[samples.label(i)] += samples.weight(i);
+  const double reference = network.n_outputs() == 1 ? sizes[0] : samples.total_weight() / samples.n_classes();
+  for (Index o = 0; o < network.n_outputs(); ++o)
+    network.tail(o, network.n_features()) = std::log(sizes[o + (network.n_outputs() == 1)] / reference);
+}
 
 Units to_units(const Network& network, const Scaling& scaling) {
   const Index m = network.count(), d = network.n_features();
-  const bool is_dense = !network.projection.empty() || network.local == LocalMetric::full;
-  Units units{Matrix<double>(m, d), Matrix<double>(m, d), {}, network.basis, network.norm};
+  const bool is_diagonal = network.local == LocalMetric::diagonal,
+             has_own_axes = is_diagonal && !network.projection.empty();
+  std::vector<double> widths = scaling.spread;
+  for (Index k = 0; k < d; ++k)
+    if (!scaling.is_constant(k)) widths[k] /= bounded_exp(network.relevance(0, k));
+
+  Units units{Matrix<double>(m, d),
+              Matrix<double>(m, has_own_axes ? network.rank() : d),
+              {},
+              network.basis,
+              network.norm};
   for (Index j = 0; j < m; ++j) {
-    for (Index k = 0; k < d; ++k) {
-      const bool has_own = network.local == LocalMetric::diagonal && !is_dense,
-                 is_constant = scaling.is_constant(k);
-      const double own = bounded_exp(network.shapes(j, 0) + (has_own ? network.shapes(j, 1 + k) : 0));
-      units.centers(j, k) = scaling.origin[k] + (is_constant ? 0 : scaling.spread[k] * network.centers(j, k));
-      units.sigma(j, k) =
-          scaling.spread[k] / (own * (is_constant ? 1 : bounded_exp(network.relevance(0, k))));
-    }
+    for (Index k = 0; k < d; ++k)
+      units.centers(j, k) =
+          scaling.origin[k] + (scaling.is_constant(k) ? 0 : scaling.spread[k] * network.centers(j, k));
+    for (Index k = 0; k < units.sigma.cols(); ++k)
+      units.sigma(j, k) = (has_own_axes ? 1 : widths[k]) /
+                          bounded_exp(network.shapes(j, 0) + (is_diagonal ? network.shapes(j, 1 + k) : 0));
   }
-  if (!is_dense) return units;
-  const Index n_matrices = network.local == LocalMetric::scalar ? 1 : m;
-  units.inv_cov = Matrix<double>(n_matrices * d, d);
+  if (has_own_axes) {
+    units.projection = network.projection;
+    for (Index i = 0; i < units.projection.size(); ++i) units.projection.values()[i] /= widths[i % d];
+    return units;
+  }
+  const Index n_matrices = network.local == LocalMetric::full ? m : !network.projection.empty();
+  if (n_matrices > 0) units.inv_cov = Matrix<double>(n_matrices * d, d);
   for (Index j = 0; j < n_matrices; ++j) {
     const Matrix<double> square = square_of_factor(dense_factor(network, j));
     std::ranges::copy(square.values(), &units.inv_cov(j * d, 0));
@@ -68,18 +107,40 @@ Units to_units(const Network& network, const Scaling& scaling) {
   return units;
 }
 
+Readout to_readout(const Network& network, const Scaling& scaling, const TargetScaling& targets, int degree) {
+  const Index d = network.n_features(), k = network.n_outputs();
+  Readout readout{network.weights, targets.origin, Matrix<double>(degree == 1 ? d : 0, k), network.normalize,
+                  network.counts};
+  for (Index o = 0; o < k; ++o) {
+    const double spread = targets.spread[o];
+    for (Index j = 0; j < network.count(); ++j) readout.weights(j, o) *= spread;
+    readout.bias[o] += spread * network.tail(o, d);
+    for (Index f = 0; f < readout.linear.rows(); ++f) {
+      readout.linear(f, o) = spread * network.tail(o, f) / scaling.spread[f];
+      readout.bias[o] -= readout.linear(f, o) * scaling.origin[f];
+    }
+  }
+  return readout;
+}
+
+void set_outputs(Network& network, const Readout& readout, const Scaling& scaling,
+                 const TargetScaling& targets) {
+  const Index d = network.n_features();
+  for (Index o = 0; o < network.n_outputs(); ++o) {
+    const double spread = targets.spread[o];
+    for (Index j = 0; j < network.count(); ++j) network.weights(j, o) = readout.weights(j, o) / spread;
+    network.tail(o, d) = (readout.bias[o] - targets.origin[o]) / spread;
+    for (Index f = 0; f < readout.linear.rows(); ++f) {
+      network.tail(o, f) = readout.linear(f, o) * scaling.spread[f] / spread;
+      network.tail(o, d) += readout.linear(f, o) * scaling.origin[f] / spread;
+    }
+  }
+}
+
 Network to_network(const Units& units, const Scaling& scaling, Index n_outputs) {
+  if (!units.projection.empty()) return with_own_axes(units, scaling, n_outputs);
   const Index m = units.count(), d = units.n_features(), n_matrices = units.inv_cov.rows() / d;
-  Network network{units.basis,
-                  units.norm,
-                  LocalMetric::scalar,
-                  scaling.standardize(units.centers),
-                  {},
-                  Matrix<double>(m, n_outputs),
-                  Matrix<double>(1, d),
-                  {},
-                  Matrix<double>(n_outputs, d + 1),
-                  {}};
+  Network network = without_metric(units, scaling, n_outputs);
 
   std::vector<Matrix<double>> factors;
   Matrix<double> lengths(std::max<Index>(n_matrices, 1), d, 1);

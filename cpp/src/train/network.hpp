@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/units.hpp"
+#include "model/model.hpp"
 #include "train/scaling.hpp"
 
 namespace rbfnet {
@@ -14,13 +14,14 @@ struct Network {
   Basis basis = Basis::gaussian;
   Norm norm = Norm::euclidean;
   LocalMetric local = LocalMetric::scalar;
-  Matrix<double> centers;      // m × d
-  Matrix<double> shapes;       // m × (s, then θ or Θ)
-  Matrix<double> weights;      // m × k
-  Matrix<double> relevance;    // λ: 1 × d
-  Matrix<double> projection;   // A: rank × d, or empty for the identity
-  Matrix<double> tail;         // k × (d slopes, then the bias)
-  std::vector<double> counts;  // what weights each φ if the network is normalised; else empty
+  Matrix<double> centers;     // m × d
+  Matrix<double> shapes;      // m × (s, then θ or Θ)
+  Matrix<double> weights;     // m × k
+  Matrix<double> relevance;   // λ: 1 × d
+  Matrix<double> projection;  // A: rank × d, or empty for the identity, as it is under full shapes
+  Matrix<double> tail;        // k × (d slopes, then the bias)
+  bool normalize = false;
+  std::vector<double> counts{};  // as in Readout
 
   Index count() const { return centers.rows(); }
   Index n_features() const { return centers.cols(); }
@@ -28,12 +29,25 @@ struct Network {
   Index rank() const { return projection.empty() ? n_features() : projection.rows(); }
 };
 
+inline constexpr double kMaxLogScale = 15;  // the kernels' bound on s, on s + θ and on λ
+
+// False once training has diverged.
+bool is_sound(const Network& network);
+
+// Sets a classifier's biases to what the sizes of the classes alone suggest.
+void set_prior_odds(Network& network, const Samples& samples);
+
 constexpr Index shape_count(Index rank, LocalMetric local) {
   return 1 + (local == LocalMetric::scalar ? 0 : factor_count(rank, local));
 }
 
 // The hidden layer in the units of X, with the features' scales in sigma.
 Units to_units(const Network& network, const Scaling& scaling);
+
+// The output layer in the units of X and y, and back.
+Readout to_readout(const Network& network, const Scaling& scaling, const TargetScaling& targets, int degree);
+void set_outputs(Network& network, const Readout& readout, const Scaling& scaling,
+                 const TargetScaling& targets);
 
 // A network with this hidden layer, and with zeros for `n_outputs` outputs.
 Network to_network(const Units& units, const Scaling& scaling, Index n_outputs);

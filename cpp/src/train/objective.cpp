@@ -39,9 +39,9 @@ Objective<T>::Objective(const Network& network, const ForEachKind<bool>& trained
       d_(network.n_features()),
       rank_(network.rank()),
       k_(network.n_outputs()),
-      n_sums_(k_ + !network.counts.empty()),
+      n_sums_(k_ + network.normalize),
       is_expanded_(network.norm == Norm::euclidean),
-      is_normalized_(!network.counts.empty()),
+      is_normalized_(network.normalize),
       // The Manhattan kernels have no scalar form, so a width is spread over a diagonal for them.
       local_(is_expanded_ ? network.local : std::max(network.local, LocalMetric::diagonal)),
       n_factors_(factor_count(rank_, local_)),
@@ -59,8 +59,9 @@ Objective<T>::Objective(const Network& network, const ForEachKind<bool>& trained
       scales_(d_) {
   values = layout_.pack<T>(network);
   gradient.resize(values.size());
-  const double most = is_normalized_ ? std::ranges::max(network.counts) : 1;
-  for (Index j = 0; j < network.count(); ++j) shares_[j] = T(is_normalized_ ? network.counts[j] / most : 1);
+  const double most = network.counts.empty() ? 1 : std::ranges::max(network.counts);
+  for (Index j = 0; j < network.count(); ++j)
+    shares_[j] = T(network.counts.empty() ? 1 : network.counts[j] / most);
   const Matrix<T> by_map(map_.rows(), layout_.padded_features());
   units_.assign(layout_.n_panels(), {Buffer<T>(rank_ * lanes_), Buffer<T>(n_factors_ * lanes_),
                                      Buffer<T>(n_sums_ * lanes_), Buffer<T>(n_geometry_ * lanes_), by_map});
@@ -94,7 +95,8 @@ void Objective<T>::prepare_shared() {
   const T* projection = values.data() + layout_.offset(kProjection);
   const T root = T(std::sqrt(argument_scale(shape_.basis)));
   for (Index k = 0; k < d_; ++k)
-    scales_[k] = root * std::exp(std::clamp<T>(values[layout_.offset(kRelevance) + k], -15, 15));
+    scales_[k] =
+        root * std::exp(std::clamp<T>(values[layout_.offset(kRelevance) + k], -kMaxLogScale, kMaxLogScale));
   for (Index i = 0; i < map_.rows(); ++i)
     for (Index k = 0; k < d_; ++k)
       map_(i, k) =

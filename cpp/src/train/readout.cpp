@@ -5,14 +5,9 @@
 
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
-#include "train/centers.hpp"
-#include "train/widths.hpp"
 
 namespace rbfnet {
 namespace {
-
-// A ridge this much worse than the best is as good as it, and smaller weights keep float32 usable.
-constexpr double kRidgeSlack = 0.002;
 
 // A linear tail extrapolates without bound, so it has to earn its place.
 constexpr double kLinearGain = 0.99;
@@ -25,18 +20,21 @@ std::vector<double> middle_targets(const Samples& samples) {
   return column_medians(samples.select(positions).targets(0, count));
 }
 
-// Whether the linear tail is tried: never against a bias alone when the whole problem is given.
-bool weighs_linear_tail(const FitOptions& options, const Samples& samples) {
-  return !options.degree && !options.is_normalized() && !(options.has_given_layer() && options.ridge) &&
-         samples.size() > samples.n_features() + 2;
+bool weighs_linear_tail(std::optional<int> degree, const FitOptions& options, const Samples& samples) {
+  return !degree && !options.is_normalized() && samples.size() > samples.n_features() + 2;
 }
 
 }  // namespace
 
-Regressors::Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree, bool centers_targets,
-                       const Samples& samples, Executor& executor)
-    : activations_(units, false, executor), normalize_(normalize), counts_(std::move(counts)), degree_(degree),
-      target_origin_(degree >= 0 || (normalize && centers_targets) ? middle_targets(samples) : std::vector<double>(samples.n_outputs())) {}
+Regressors::Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree,
+                       bool centers_targets, const Samples& samples, Executor& executor)
+    : activations_(units, false, executor),
+      normalize_(normalize),
+      counts_(std::move(counts)),
+      degree_(degree),
+      target_origin_(degree >= 0 || (normalize && centers_targets)
+                         ? middle_targets(samples)
+                         : std::vector<double>(samples.n_outputs())) {}
 
 void Regressors::drop_linear_part(NormalEquations& equations) {
   degree_ = 0;
@@ -46,7 +44,8 @@ void Regressors::drop_linear_part(NormalEquations& equations) {
   equations.n_unpenalized = n_tail();
 }
 
-void Regressors::put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row, DesignBlock& block) const {
+void Regressors::put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row,
+                           DesignBlock& block) const {
   const Index m = n_units(), lanes = layer.lanes();
   const auto put = [&](Index col, const double* panel, Index count) {
     block.put(row, col, View<const double>{panel, count, rows.n_rows, lanes}.transposed());
@@ -69,18 +68,24 @@ Design Regressors::design(const Samples& samples) const {
   const auto fill = [this, &samples, p](Index first, Index count, DesignBlock& block) {
     Matrix<double> storage, targets = samples.targets(first, count);
     activations_.ladder().walk(samples.features(first, count, storage), normalize_ ? n_units() : 0,
-                               [&](const Layer<double>& layer, const RowBlock<double>& rows, Index row) { put_units(layer, rows, row, block); });
+                               [&](const Layer<double>& layer, const RowBlock<double>& rows, Index row) {
+                                 put_units(layer, rows, row, block);
+                               });
     for (Index i = 0; i < count; ++i)
       for (Index o = 0; o < targets.cols(); ++o) targets(i, o) -= target_origin_[o];
     block.put(0, p, targets.view());
   };
-  return {samples.size(), p, samples.n_outputs(), fill, samples.weights(), activations_.ladder().work_per_row(), n_tail()};
+  return {
+      samples.size(), p, samples.n_outputs(), fill, samples.weights(), activations_.ladder().work_per_row(),
+      n_tail()};
 }
 
 Readout Regressors::readout(const Matrix<double>& coefficients) const {
   const Index m = n_units(), k = coefficients.cols();
-  Readout readout{.weights = Matrix<double>(coefficients.view().row_range(0, m)), .bias = std::vector<double>(k),
-                  .normalize = normalize_, .counts = counts_};
+  Readout readout{.weights = Matrix<double>(coefficients.view().row_range(0, m)),
+                  .bias = std::vector<double>(k),
+                  .normalize = normalize_,
+                  .counts = counts_};
   if (degree_ == 1) readout.linear = Matrix<double>(coefficients.view().row_range(m + 1, n_tail() - 1));
   for (Index o = 0; o < k; ++o) {
     if (degree_ < 0) {
@@ -88,33 +93,43 @@ Readout Regressors::readout(const Matrix<double>& coefficients) const {
     } else {
       readout.bias[o] = target_origin_[o] + coefficients(m, o);
     }
-    for (Index f = 0; f < readout.linear.rows(); ++f) readout.bias[o] -= readout.linear(f, o) * activations_.ladder().origin()[f];
+    for (Index f = 0; f < readout.linear.rows(); ++f)
+      readout.bias[o] -= readout.linear(f, o) * activations_.ladder().origin()[f];
   }
   return readout;
 }
 
-std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options, Executor& executor) {
+std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options,
+                                Executor& executor) {
   if (options.normalize != Normalize::counts) return {};
   constexpr Index kRowsAtOnce = 1 << 16;
   std::vector<double> counts(units.count());
   Matrix<double> storage;
   for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
-    const auto labels = nearest_units(units, samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage), executor);
-    for (Index i = 0; i < std::ssize(labels); ++i) counts[labels[i]] += samples.weight(first + i);
+    const auto nearest = nearest_units(
+        units, samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage), executor);
+    for (Index i = 0; i < std::ssize(nearest); ++i) counts[nearest[i].unit] += samples.weight(first + i);
   }
   // A unit that wins no row counts as one average row, or it could never answer for its own neighbourhood.
   std::ranges::replace(counts, 0.0, samples.total_weight() / samples.size());
   return counts;
 }
 
-ReadoutProblem::ReadoutProblem(const Units& units, const Samples& samples, const FitOptions& options, Executor& executor)
-    : samples_(samples), options_(options), executor_(executor),
+ReadoutProblem::ReadoutProblem(const Units& units, const Samples& samples, const FitOptions& options,
+                               std::optional<int> degree, std::optional<double> ridge, bool wants_score,
+                               Executor& executor)
+    : samples_(samples),
+      given_ridge_(ridge),
+      executor_(executor),
       regressors_(units, options.is_normalized(), unit_counts(units, samples, options, executor),
-                  options.degree.value_or(options.is_normalized() ? -1 : weighs_linear_tail(options, samples)), !options.ridge, samples, executor),
+                  weighs_linear_tail(degree, options, samples) ? 1 : degree.value_or(plain_degree(options)),
+                  !options.ridge, samples, executor),
       equations_(normal_equations(regressors_.design(samples), executor)) {
-  require(equations_.is_finite(), "the activations or the targets are too large to square; rescale sigma or y");
-  if (!(options.has_given_layer() && options.ridge)) score_ = evaluate(equations_, regressors_);
-  if (weighs_linear_tail(options, samples)) {
+  require(equations_.is_finite(),
+          "the activations or the targets are too large to square; rescale sigma or y");
+  const bool weighs_tail = weighs_linear_tail(degree, options, samples);
+  if (wants_score || weighs_tail || !ridge) score_ = evaluate(equations_, regressors_);
+  if (weighs_tail) {
     Regressors plain = regressors_;
     NormalEquations plain_equations = equations_;
     plain.drop_linear_part(plain_equations);
@@ -122,24 +137,45 @@ ReadoutProblem::ReadoutProblem(const Units& units, const Samples& samples, const
     if (!score_ || (plain_score && kLinearGain * plain_score->loo_error <= score_->loo_error))
       regressors_ = std::move(plain), equations_ = std::move(plain_equations), score_ = plain_score;
   }
-  ridge_ = options.ridge ? *options.ridge : score_->ridge;
+  ridge_ = ridge ? *ridge : score_->ridge;
 }
 
-std::optional<RidgeScore> ReadoutProblem::evaluate(const NormalEquations& equations, const Regressors& regressors) const {
+double ReadoutProblem::mean_unit_square() const {
+  double sum = 0;
+  for (Index j = 0; j < regressors_.n_units(); ++j) sum += equations_.gram(j, j);
+  return sum / regressors_.n_units();
+}
+
+double ReadoutProblem::optimism() const {
+  if (score_ && score_->training_error > 0) return std::sqrt(score_->loo_error / score_->training_error);
+  // Generalised cross-validation; the ridge's share in the degrees of freedom only matters on few rows.
+  const Index n = equations_.n_rows, p = equations_.gram.rows();
+  double freedom = p;
+  if (n < 8 * p && ridge_ > 0) {
+    const Cholesky factor = factor_with_ridge(equations_, ridge_, 1e-12, executor_);
+    const auto inverse = factor.succeeded() ? factor.inverse_diagonal(executor_) : std::vector<double>(p);
+    freedom -= ridge_ * std::accumulate(inverse.begin(), inverse.begin() + regressors_.n_units(), 0.0);
+  }
+  return freedom < n - 1e-3 ? n / (n - freedom) : HUGE_VAL;
+}
+
+std::optional<RidgeScore> ReadoutProblem::evaluate(const NormalEquations& equations,
+                                                   const Regressors& regressors) const {
   const Design design = regressors.design(samples_);
-  if (options_.ridge) return LeaveOneOut(design, equations, executor_).score(*options_.ridge);
+  if (given_ridge_) return LeaveOneOut(design, equations, executor_).score(*given_ridge_);
   return choose_ridge(design, equations, {.slack = kRidgeSlack}, executor_);
 }
 
 ReadoutProblem::Solution ReadoutProblem::solve() const {
-  const LeastSquares solution = solve_least_squares(regressors_.design(samples_), equations_, ridge_, executor_);
+  const LeastSquares solution =
+      solve_least_squares(regressors_.design(samples_), equations_, ridge_, executor_);
   return {regressors_.readout(solution.coefficients), solution.method, solution.condition};
 }
 
 void require_solvable(Index n_units) {
   constexpr double kMatricesAtOnce = 4;
-  require_memory(kMatricesAtOnce * sizeof(double) * n_units * n_units, concat("fitting the weights of ", n_units, " centres"),
-                 "use fewer, through n_centers");
+  require_memory(kMatricesAtOnce * sizeof(double) * n_units * n_units,
+                 concat("fitting the weights of ", n_units, " centres"), "use fewer, through n_centers");
 }
 
 }  // namespace rbfnet

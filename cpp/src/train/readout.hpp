@@ -11,8 +11,17 @@
 
 namespace rbfnet {
 
+// A ridge this much worse than the best is as good as it, and smaller weights keep float32 usable.
+inline constexpr double kRidgeSlack = 0.002;
+
+// The tail that a network has unless a linear one is asked for or proves better. A bias is collinear with
+// normalised units.
+inline int plain_degree(const FitOptions& options) { return options.is_normalized() ? -1 : 0; }
+constexpr Index tail_size(int degree, Index n_features) { return degree < 0 ? 0 : 1 + degree * n_features; }
+
 // The columns of the least-squares problem: the units' activations, then 1, then the features.
-// Features and targets are taken from a middle value where a bias can make up for it, so that offsets cost no digits.
+// Features and targets are taken from a middle value where a bias can make up for it, so that offsets cost no
+// digits.
 class Regressors {
  public:
   // `counts` is empty unless units are weighted by them. With `centers_targets`, the ridge pulls a normalised
@@ -22,7 +31,7 @@ class Regressors {
 
   int degree() const { return degree_; }
   Index n_units() const { return activations_.ladder().count(); }
-  Index n_tail() const { return degree_ < 0 ? 0 : 1 + degree_ * activations_.ladder().n_features(); }
+  Index n_tail() const { return tail_size(degree_, activations_.ladder().n_features()); }
   // Turns a linear tail into a bias, here and in equations made before.
   void drop_linear_part(NormalEquations& equations);
 
@@ -31,7 +40,8 @@ class Regressors {
   Readout readout(const Matrix<double>& coefficients) const;
 
  private:
-  void put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row, DesignBlock& block) const;
+  void put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row,
+                 DesignBlock& block) const;
 
   Activations activations_;
   bool normalize_;
@@ -41,16 +51,23 @@ class Regressors {
 };
 
 // Each unit's share of the samples' weight if options.normalize asks for it, else nothing.
-std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options, Executor& executor);
+std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options,
+                                Executor& executor);
 
 // The tail and the ridge for some units: as given, or with the least leave-one-out error.
 class ReadoutProblem {
  public:
-  ReadoutProblem(const Units& units, const Samples& samples, const FitOptions& options, Executor& executor);
+  // A score is computed where a choice needs one, and if `wants_score`.
+  ReadoutProblem(const Units& units, const Samples& samples, const FitOptions& options,
+                 std::optional<int> degree, std::optional<double> ridge, bool wants_score,
+                 Executor& executor);
 
   int degree() const { return regressors_.degree(); }
   double ridge() const { return ridge_; }
-  // Absent where nothing was to be chosen, and where the given ridge is too small to score.
+  double mean_unit_square() const;  // the mean of the Gram matrix's diagonal, over the units
+  // How much larger errors on new rows are than on the training rows; infinite for an interpolant.
+  double optimism() const;
+  // Also absent where the given ridge is too small to score.
   const std::optional<RidgeScore>& score() const { return score_; }
 
   struct Solution {
@@ -64,7 +81,7 @@ class ReadoutProblem {
   std::optional<RidgeScore> evaluate(const NormalEquations& equations, const Regressors& regressors) const;
 
   const Samples& samples_;
-  const FitOptions& options_;
+  std::optional<double> given_ridge_;
   Executor& executor_;
   Regressors regressors_;
   NormalEquations equations_;

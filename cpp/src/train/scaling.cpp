@@ -55,4 +55,23 @@ Matrix<double> Scaling::standardize(Matrix<double> X) const {
   return X;
 }
 
+TargetScaling::TargetScaling(const Samples& samples) {
+  const Matrix<double> y = samples.targets(0, samples.size());
+  const double total = samples.total_weight();
+  const bool is_regression = samples.n_classes() == 0;
+  for (Index o = 0; o < y.cols(); ++o) {
+    double shift = 0, variance = 0;
+    for (Index i = 0; i < y.rows(); ++i) shift += samples.weight(i) / total * (y(i, o) - y(0, o));
+    for (Index i = 0; i < y.rows(); ++i)
+      variance += samples.weight(i) / total * std::pow(y(i, o) - y(0, o) - shift, 2);
+    deviation.push_back(std::sqrt(variance));
+    origin.push_back(is_regression ? y(0, o) + shift : 0);
+    spread.push_back(is_regression && variance > 0 ? deviation.back() : 1);
+  }
+}
+
+double TargetScaling::total_variance() const {
+  return std::inner_product(deviation.begin(), deviation.end(), deviation.begin(), 0.0);
+}
+
 }  // namespace rbfnet

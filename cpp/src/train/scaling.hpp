@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "runtime/matrix.hpp"
+#include "model/units.hpp"
+#include "train/samples.hpp"
 
 namespace rbfnet {
 
@@ -15,11 +16,28 @@ struct Scaling {
   // The spread of a constant feature: so wide that it is ignored, yet within float32's range.
   static constexpr double kIgnored = 1e14;
 
+  // For units whose widths are not the fit's to choose: a constant feature then counts like any other.
+  void respect(const Units& units) {
+    for (Index k = 0; k < std::ssize(spread) && units.projection.empty(); ++k)
+      if (is_constant(k) && units.width(0, k) < 1e-3 * kIgnored) spread[k] = units.width(0, k);
+  }
+
   std::vector<double> origin, spread;
 
   bool is_constant(Index feature) const { return spread[feature] == kIgnored; }
   double standardize(double x, Index feature) const { return (x - origin[feature]) / spread[feature]; }
   Matrix<double> standardize(Matrix<double> X) const;
+};
+
+// Each output's weighted mean and deviation. Classes' scores are left as they are, with 0 and 1.
+struct TargetScaling {
+  explicit TargetScaling(const Samples& samples);
+
+  std::vector<double> origin, spread;
+  std::vector<double>
+      deviation;  // the same as `spread`, but 0 for a constant target, and measured for classes too
+
+  double total_variance() const;
 };
 
 }  // namespace rbfnet

@@ -1,7 +1,6 @@
 #include "train/self_organized.hpp"
 
 #include <cmath>
-#include <limits>
 #include <map>
 
 #include "train/centers.hpp"
@@ -13,128 +12,131 @@
 namespace rbfnet {
 namespace {
 
-constexpr Index kLloydIterations = 50;
-constexpr Index kSmallestSize = 12, kLargestSize = 768;
-constexpr Index kScoredRows = 6000;  // at least; enough to rank widths and sizes
-
-struct Candidate {
-  Units units;
-  double error = std::numeric_limits<double>::infinity();  // leave-one-out, squared
-  double spacings = 1;                                     // the width, in distances between neighbouring centres
-};
+constexpr Index kLloydIterations = 30, kSketchIterations = 5;
+constexpr Index kRowsPerCluster = 16, kClusteredRows = 5000;  // at least
+constexpr Index kRowsPerColumn = 8, kScoredRows = 2000;       // at least; enough to rank widths and sizes
 
 // For these bases a width only rescales the weights.
-bool is_scale_free(Basis basis) { return basis == Basis::linear || basis == Basis::cubic || basis == Basis::quintic; }
-
-class Organizer {
- public:
-  Organizer(Study& study, Index most_centers)
-      : study_(study), options_(study.options), shared_(shared_metric(study)),
-        scored_(study.sample.subsample(std::max(kScoredRows, 4 * most_centers), study.random)) {
-    if (options_.has_fixed_centers()) return;
-    Units anchored = shared_;
-    anchored.centers = Matrix<double>(View<const double>{study.scaling.origin.data(), 1, study.X.cols()});
-    coordinates_ = metric_coordinates(anchored, study.X, study.executor);
-  }
-
-  // A `previous` candidate of another size says where to start looking for the width.
-  Candidate organize(Index size, const Candidate* previous) const {
-    Candidate candidate = with_widths(with_centers(shared_, centers(size), study_), previous);
-    if (options_.center_rule != CenterRule::greedy) return candidate;
-    // Greedy selection needs a width before it has centres, and takes the one that suited k-means.
-    const Units probe = candidate.units;
-    const double factor = options_.has_given_widths() || is_local(options_.covariance) ? 1 : typical_ratio(probe);
-    Matrix<double> chosen = greedy_centers(widened(shared_, factor), probe.count(), study_);
-    return with_widths(with_centers(shared_, std::move(chosen), study_), &candidate);
-  }
-
-  double error_of(const Units& units) const {
-    const auto score = ReadoutProblem(units, scored_, options_, study_.executor).score();
-    return score ? score->loo_error : ReadoutProblem(units, scored_, with_automatic_ridge(), study_.executor).score()->loo_error;
-  }
-
- private:
-  Matrix<double> centers(Index size) const {
-    if (!options_.centers.empty()) return options_.centers;
-    if (options_.center_rule == CenterRule::all) return study_.all.features();
-    return place_centers(study_.X, coordinates_, study_.sample.weights(), options_.center_rule, size, kLloydIterations, study_.random, study_.executor);
-  }
-
-  FitOptions with_automatic_ridge() const {
-    FitOptions options = options_;
-    options.ridge.reset();
-    return options;
-  }
-
-  double typical_ratio(const Units& units) const {
-    std::vector<double> ratios;
-    for (Index j = 0; j < units.sigma.rows(); ++j) ratios.push_back(units.width(j, 0) / shared_.width(0, 0));
-    return median(ratios);
-  }
-
-  Candidate with_widths(const Units& units, const Candidate* previous) const {
-    Executor& executor = study_.executor;
-    if (options_.has_given_widths()) return {units};
-    switch (options_.width_rule) {
-      case WidthRule::max_distance: return {widened(units, diameter(units, executor) / std::sqrt(2.0 * units.count()))};
-      case WidthRule::neighbors: return {widened(units, neighbor_distances(units, options_.n_neighbors, executor))};
-      default: return search_width(units, previous);
-    }
-  }
-
-  // Widths lie on a grid of half octaves, from below the centres' spacing to where every unit is nearly flat.
-  Candidate search_width(const Units& units, const Candidate* previous) const {
-    const double spacing = median(neighbor_distances(units, 2, study_.executor));
-    const double span = diameter(units, study_.executor);
-    if (is_scale_free(options_.basis)) return {widened(units, span)};
-    const int lowest = -6, highest = int(2 * std::log2(16 * span / spacing));
-    std::map<int, double> errors;
-    int best = 0;
-    const auto try_step = [&](int step) {
-      if (step < lowest || step > highest || errors.contains(step)) return false;
-      errors[step] = error_of(widened(units, spacing * std::exp2(step / 2.0)));
-      const bool is_best = !errors.contains(best) || errors[step] < errors[best];
-      if (is_best) best = step;
-      return is_best;
-    };
-    if (previous) try_step(std::min(highest, int(std::lround(2 * std::log2(previous->spacings)))));
-    // The error can have a minimum at a few spacings and another at the data's own size.
-    for (const int step : {0, 2, 4, highest - 10, highest - 6})
-      if (!previous || step == 2) try_step(step);
-    for (const int stride : {2, 1})
-      while (try_step(best + stride) || try_step(best - stride)) continue;
-    const double spacings = std::exp2(best / 2.0);
-    return {widened(units, spacing * spacings), errors[best], spacings};
-  }
-
-  Study& study_;
-  const FitOptions& options_;
-  Units shared_;
-  Samples scored_;
-  Matrix<double> coordinates_;
-};
+bool is_scale_free(Basis basis) {
+  return basis == Basis::linear || basis == Basis::cubic || basis == Basis::quintic;
+}
 
 }  // namespace
 
-Units self_organize(Study& study, std::optional<Index> size) {
-  const Organizer organizer(study, size.value_or(kLargestSize));
-  if (size) return organizer.organize(*size, nullptr).units;
+Organizer::Organizer(Study& study, Covariance form)
+    : study_(study),
+      options_(study.options),
+      form_(form),
+      shared_(shared_metric(study, form)),
+      scored_(study.sample.subsample(
+          std::max(kScoredRows,
+                   kRowsPerColumn * study.size.value_or(options_.refine == Refine::no ? kLargestSize : 0)),
+          study.random)) {
+  if (options_.has_fixed_centers()) return;
+  Units anchored = shared_;
+  anchored.centers = Matrix<double>(View<const double>{study.scaling.origin.data(), 1, study.X.cols()});
+  coordinates_ = metric_coordinates(anchored, study.X, study.executor);
+}
 
-  // A larger network has to beat the best so far by more than the scores' own noise.
-  const double gain = 1 - 1 / std::sqrt(double(std::min(study.sample.size(), kScoredRows)) + 100);
+Units Organizer::place(Index size, Index n_iterations) const {
+  if (options_.has_fixed_centers())
+    return with_centers(shared_, options_.centers.empty() ? study_.all.features() : options_.centers, study_,
+                        form_);
+  // Too few rows may hold too few distinct ones, and then all are looked at.
+  for (Index most = std::max(kClusteredRows, kRowsPerCluster * size) * (n_iterations / kSketchIterations);;
+       most = study_.X.rows()) {
+    const auto rows = study_.random.sample(study_.X.rows(), most);
+    Matrix<double> centers = place_centers(Table(study_.X).gather(rows), Table(coordinates_).gather(rows),
+                                           study_.sample.select(rows).weights(), options_.center_rule, size,
+                                           n_iterations, study_.random, study_.executor);
+    if (centers.rows() == size || most >= study_.X.rows())
+      return with_centers(shared_, std::move(centers), study_, form_);
+  }
+}
+
+Organizer::Candidate Organizer::organize(Index size, const Candidate* smaller) const {
+  const Candidate candidate = with_widths(place(size, kLloydIterations), smaller);
+  if (options_.center_rule != CenterRule::greedy) return candidate;
+  // Greedy selection needs a width before it has centres, and takes the one that suited k-means.
+  std::vector<double> ratios;
+  for (Index j = 0; j < candidate.units.sigma.rows(); ++j)
+    ratios.push_back(candidate.units.width(j, 0) / shared_.width(0, 0));
+  Matrix<double> chosen = greedy_centers(widened(shared_, median(ratios)), candidate.units.count(), study_);
+  return with_widths(with_centers(shared_, std::move(chosen), study_, form_), &candidate);
+}
+
+Units Organizer::sketch(Index size) const {
+  if (options_.center_rule == CenterRule::greedy) return organize(size);
+  const Units units = place(size, kSketchIterations);
+  if (options_.has_given_widths() || options_.width_rule != WidthRule::automatic)
+    return with_widths(units, nullptr).units;
+  return widened(units, neighbor_distances(units, 3, study_.executor));
+}
+
+Organizer::Candidate Organizer::with_widths(const Units& units, const Candidate* smaller) const {
+  if (options_.has_given_widths()) return {units};
+  switch (options_.width_rule) {
+    case WidthRule::max_distance:
+      return {widened(units, diameter(units, study_.executor) / std::sqrt(2.0 * units.count()))};
+    case WidthRule::neighbors:
+      return {widened(units, neighbor_distances(units, options_.n_neighbors, study_.executor))};
+    default: return search_width(units, smaller);
+  }
+}
+
+// Widths run from well below the centres' spacing to where every unit is nearly flat.
+Organizer::Candidate Organizer::search_width(const Units& units, const Candidate* smaller) const {
+  const double spacing = median(neighbor_distances(units, 2, study_.executor)),
+               span = diameter(units, study_.executor);
+  if (is_scale_free(options_.basis)) return {widened(units, span)};
+  const int lowest = -6, highest = int(2 * std::log2(16 * span / spacing));
+  const auto at_step = [&](int step) { return widened(units, spacing * std::exp2(step / 2.0)); };
+  std::map<int, double> errors;
+  int best = 0;
+  const auto improves = [&](int step) {
+    if (step < lowest || step > highest || errors.contains(step)) return false;
+    errors[step] = error_of(at_step(step));
+    const bool is_best = !errors.contains(best) || errors[step] < errors[best];
+    if (is_best) best = step;
+    return is_best;
+  };
+  // The error can have one minimum at a spacing or two, and another near the data's own size.
+  improves(1);
+  if (smaller) {
+    improves(std::min(smaller->step, highest));
+  } else {
+    for (const int step : {4, highest - 10, highest - 6}) improves(step);
+    while (improves(best + 2) || improves(best - 2)) continue;
+  }
+  while (improves(best + 1) || improves(best - 1)) continue;
+  return {at_step(best), errors[best], best};
+}
+
+double Organizer::error_of(const Units& units) const {
+  constexpr Index kRowsWhereTailsMatter = 100;
+  const auto degree =
+      options_.degree || scored_.size() <= kRowsWhereTailsMatter ? options_.degree : plain_degree(options_);
+  const auto score =
+      ReadoutProblem(units, scored_, options_, degree, options_.ridge, true, study_.executor).score();
+  return score ? score->loo_error : std::numeric_limits<double>::infinity();
+}
+
+Units Organizer::organize_any_size(double needed_gain) const {
+  const double gain = std::max(needed_gain, 1 + 1 / std::sqrt(scored_.size() + 100.0));
+  const Index patience = needed_gain > 1 ? 1 : 2;
   Candidate best, last;
-  double first_error = 0;
-  for (Index m = kSmallestSize, failures = 0; m <= kLargestSize && failures < 2; m *= 2) {
-    last = organizer.organize(m, m == kSmallestSize ? nullptr : &last);
-    if (std::isinf(last.error)) last.error = organizer.error_of(last.units);
-    study.say(last.units.count(), " centres: leave-one-out RMSE ", std::sqrt(last.error / study.sample.n_outputs()));
-    if (m == kSmallestSize) first_error = last.error;
-    if (m == kSmallestSize || last.error < gain * best.error) {
-      best = last, failures = 0;
-    } else if (best.error < 0.8 * first_error || m * 16 > study.sample.size()) {
-      ++failures;  // until something has been learned, the target may just be finer than the network
-    }
-    if (last.units.count() < m) break;
+  for (Index size = kSmallestSize, failures = 0; size <= kLargestSize && failures < patience; size *= 2) {
+    last = organize(size, size == kSmallestSize ? nullptr : &last);
+    if (std::isinf(last.error)) last.error = error_of(last.units);
+    study_.say("self-organised, ", last.units.count(), " centres: leave-one-out RMSE ",
+               std::sqrt(last.error / scored_.n_outputs()));
+    // While little has been learned in few features, the target may just be finer than the network.
+    const bool may_be_finer = best.error > 0.3 * study_.targets.total_variance() && study_.X.cols() <= 3 &&
+                              4 * size < scored_.size();
+    const bool has_gained = size == kSmallestSize || gain * last.error < best.error;
+    failures = has_gained || may_be_finer || size <= 4 * kSmallestSize ? 0 : failures + 1;
+    if (has_gained || (needed_gain > 1 && last.error < 0.98 * best.error)) best = last;
+    if (last.units.count() < size) break;
   }
   return best.units;
 }

@@ -9,17 +9,26 @@
 namespace rbfnet {
 
 struct Study {
-  Study(const Samples& all, const FitOptions& options, Executor& executor)
-      : all(all), options(options), executor(executor), random(options.seed),
-        sample(all.subsample(sample_size(all, options), random)), X(sample.features()), scaling(X) {}
+  Study(const Samples& all, const FitOptions& options, std::optional<Index> size, Executor& executor)
+      : all(all),
+        options(options),
+        size(size),
+        executor(executor),
+        random(options.seed),
+        sample(all.subsample(sample_size(), random)),
+        X(sample.features()),
+        scaling(X),
+        targets(sample) {}
 
   const Samples& all;
   const FitOptions& options;
+  std::optional<Index> size;  // of the network, unless that is to be chosen
   Executor& executor;
   Random random;
   Samples sample;
   Matrix<double> X;  // the sample's features
   Scaling scaling;
+  TargetScaling targets;
 
   template <class... Parts>
   void say(const Parts&... parts) const {
@@ -27,10 +36,10 @@ struct Study {
   }
 
  private:
-  static Index sample_size(const Samples& all, const FitOptions& options) {
-    constexpr Index kMaxRows = 120'000, kMaxCells = 12'000'000, kRowsPerCenter = 8;
-    const Index n_centers = options.dictated_size(all.size(), all.n_features()).value_or(options.n_centers.value_or(0));
-    return std::max(std::min(kMaxRows, kMaxCells / all.n_features() + 1), kRowsPerCenter * std::min(n_centers, all.size()));
+  Index sample_size() const {
+    constexpr Index kMaxRows = 60'000, kMaxCells = 8'000'000, kRowsPerCenter = 8;
+    const Index affordable = std::min(kMaxRows, kMaxCells / (all.n_features() + all.n_outputs()) + 1000);
+    return std::max(affordable, kRowsPerCenter * std::min(size.value_or(0), all.size()));
   }
 };
 

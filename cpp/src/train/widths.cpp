@@ -18,12 +18,10 @@ void offer(std::span<double> heap, double value) {
   std::ranges::push_heap(heap);
 }
 
-}  // namespace
-
-std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor& executor) {
-  constexpr double kNone = std::numeric_limits<double>::infinity();
+// Calls `visit(unit, ρ²)` with every centre's distance from every unit. No two threads have one unit at once.
+template <class Visit>
+void for_each_pair(Units units, Executor& executor, Visit visit) {
   const Index m = units.count();
-  Matrix<double> heaps(m, std::min(n_neighbors, m), kNone);
   units.basis = Basis::linear;
   const Activations ruler(units, false, executor);
   Matrix<double> squares(std::min(m, kBlockSide), m);
@@ -32,9 +30,18 @@ std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor&
     ruler.write(Table(units.centers).row_range(first, count), squares.view(), true, executor);
     executor.for_each_range(m, 16.0 * count, [&](Index first_unit, Index n_units) {
       for (Index i = 0; i < count; ++i)
-        for (Index j = first_unit; j < first_unit + n_units; ++j) offer(heaps.row(j), squares(i, j));
+        for (Index j = first_unit; j < first_unit + n_units; ++j) visit(j, squares(i, j));
     });
   }
+}
+
+}  // namespace
+
+std::vector<double> neighbor_distances(const Units& units, Index n_neighbors, Executor& executor) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  const Index m = units.count();
+  Matrix<double> heaps(m, std::min(n_neighbors, m), kNone);
+  for_each_pair(units, executor, [&](Index unit, double square) { offer(heaps.row(unit), square); });
   std::vector<double> distances(m);
   for (Index j = 0; j < m; ++j) {
     double sum = 0, count = 0;
@@ -47,9 +54,8 @@ std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor&
 
 double diameter(const Units& units, Executor& executor) {
   std::vector<double> farthest(units.count());
-  for_each_squared_distance(units, units.centers, executor, [&](Index row, Index, double square) {
-    farthest[row] = std::max(farthest[row], square);
-  });
+  for_each_pair(units, executor,
+                [&](Index unit, double square) { farthest[unit] = std::max(farthest[unit], square); });
   const double square = std::ranges::max(farthest);
   return square > 0 ? std::sqrt(square) : 1;
 }

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/executor.hpp"
 #include "model/units.hpp"
+#include "runtime/executor.hpp"
 
 namespace rbfnet {
 
@@ -13,7 +13,7 @@ namespace rbfnet {
 // passed over, and a unit with no other centre to measure by gets the factor 1.
 
 // For each unit, the RMS distance to its nearest centres.
-std::vector<double> neighbor_distances(Units units, Index n_neighbors, Executor& executor);
+std::vector<double> neighbor_distances(const Units& units, Index n_neighbors, Executor& executor);
 
 // The largest distance between two centres.
 double diameter(const Units& units, Executor& executor);

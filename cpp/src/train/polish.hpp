@@ -1,0 +1,15 @@
+// The last digits of a smooth target, which noisy steps cannot reach: L-BFGS on the hidden layer, with the
+// output weights solved exactly inside every evaluation (variable projection), so that they need no gradient.
+#pragma once
+
+#include "train/recipe.hpp"
+
+namespace rbfnet {
+
+// How many iterations a fair share of time buys.
+Index affordable_polish(const Trainer& trainer, const Recipe& recipe, Index n_rows);
+
+Network polish(const Network& start, const Units& sketch, const Recipe& recipe, const Samples& rows,
+               Index n_iterations, const Trainer& trainer, const Study& study);
+
+}  // namespace rbfnet

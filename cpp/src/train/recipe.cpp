@@ -1,0 +1,206 @@
+#include "train/recipe.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+
+#include "train/covariance.hpp"
+#include "train/readout.hpp"
+#include "train/widths.hpp"
+
+namespace rbfnet {
+namespace {
+
+constexpr Index kMaxFullRank = 64, kLowRank = 32;
+
+// The factor by which distances between centres shrink when they are projected.
+double shrinkage(const Network& network) {
+  double before = 0, after = 0;
+  for (Index j = 1; j < network.count(); ++j) {
+    std::vector<double> step(network.n_features());
+    for (Index k = 0; k < network.n_features(); ++k)
+      step[k] = (network.centers(j, k) - network.centers(j - 1, k)) * std::exp(network.relevance(0, k));
+    before += std::inner_product(step.begin(), step.end(), step.begin(), 0.0);
+    for (Index i = 0; i < network.rank(); ++i)
+      after +=
+          std::pow(std::inner_product(step.begin(), step.end(), network.projection.row(i).begin(), 0.0), 2);
+  }
+  return after > 0 ? std::sqrt(after / before) : 1;
+}
+
+// The same units, with room for shapes of the form `local`, which is no poorer than theirs.
+void enrich_shapes(Network& network, LocalMetric local) {
+  if (local == network.local) return;
+  const Index r = network.rank();
+  Matrix<double> shapes(network.count(), shape_count(r, local));
+  for (Index j = 0; j < network.count(); ++j) {
+    shapes(j, 0) = network.shapes(j, 0);
+    for (Index k = 0; k < r && network.local == LocalMetric::diagonal; ++k)
+      shapes(j, 1 + k * r + k) = std::expm1(network.shapes(j, 1 + k));
+  }
+  network.shapes = std::move(shapes);
+  network.local = local;
+}
+
+// The median unit's width along its narrowest feature, in standardised units.
+double typical_width(const Units& sketch, const Scaling& scaling) {
+  std::vector<double> widths(sketch.sigma.rows(), 1);
+  for (Index j = 0; j < sketch.sigma.rows(); ++j) {
+    for (Index k = 0; k < sketch.n_features(); ++k) {
+      const double precision = sketch.inv_cov.empty() ? 1 : sketch.inv_cov(k, k);
+      if (!scaling.is_constant(k))
+        widths[j] = std::min(widths[j], sketch.width(j, k) / (scaling.spread[k] * std::sqrt(precision)));
+    }
+  }
+  return median(widths);
+}
+
+}  // namespace
+
+std::string Recipe::describe() const {
+  const std::string_view shapes[] = {"", "a width", "widths", "a matrix"};
+  return concat(size, " centres",
+                moves_units ? concat(" with ", shapes[int(local)], " each") : " held in place",
+                has_projection ? ", shared axes" : "", degree == 1 ? ", linear tail" : "", ", decay ",
+                std::setprecision(2), decay);
+}
+
+bool keeps_estimate(const FitOptions& options) {
+  const bool has_every_width = options.sigma.rows() > 1 && options.sigma.cols() > 1;
+  return !options.sigma.empty() && options.refine != Refine::all && is_dense(options.covariance) &&
+         (options.norm == Norm::manhattan || (has_every_width && options.covariance == Covariance::full));
+}
+
+ForEachKind<bool> free_kinds(const FitOptions& options) {
+  ForEachKind<bool> free{};
+  free[kWeights] = free[kSlopes] = free[kBiases] = true;
+  if (options.refine == Refine::no || options.basis == Basis::hypersphere) return free;
+  const bool all = options.refine == Refine::all;
+  // A given Manhattan matrix is in raw units, where no one step size suits all its elements.
+  const bool has_raw_root = options.norm == Norm::manhattan && !options.inv_cov.empty();
+  free[kCenters] = all || !options.has_fixed_centers();
+  free[kScales] = all || !options.has_given_widths();
+  free[kShapes] = free[kRelevance] = free[kProjection] = (all || !options.has_given_shape()) &&
+                                                         options.covariance != Covariance::spherical &&
+                                                         !keeps_estimate(options) && !has_raw_root;
+  return free;
+}
+
+Covariance covariance_of(const Network& network) {
+  const bool is_dense = network.local == LocalMetric::full || !network.projection.empty();
+  if (network.local == LocalMetric::scalar) return is_dense ? Covariance::full : Covariance::diagonal;
+  return is_dense ? Covariance::local_full : Covariance::local_diagonal;
+}
+
+Trainer::Trainer(const Study& study)
+    : study_(study), scaling_(study.scaling), free_(free_kinds(study.options)) {
+  if (!free_[kRelevance]) scaling_.respect(shared_metric(study, Covariance::diagonal));
+}
+
+Index Trainer::projection_rank() const {
+  const Index d = study_.X.cols();
+  return d <= kMaxFullRank || study_.options.norm == Norm::manhattan ? d : kLowRank;
+}
+
+void Trainer::prepare_projection() {
+  if (!axes_.empty()) return;
+  const Index d = study_.X.cols(), rank = projection_rank();
+  if (rank < d) {
+    axes_ = leading_axes(study_.scaling.standardize(study_.X), rank, study_.executor);
+  } else {
+    axes_ = Matrix<double>(d, d);
+    for (Index k = 0; k < d; ++k) axes_(k, k) = 1;
+  }
+}
+
+double Trainer::work_per_row(const Recipe& recipe) const {
+  const Index d = study_.X.cols(), rank = recipe.has_projection ? projection_rank() : d;
+  const double terms =
+      (rank + quadratic_count(rank, recipe.local)) * (study_.options.norm == Norm::manhattan ? 3 : 1);
+  const bool needs_row_gradients = recipe.has_projection || recipe.local != LocalMetric::diagonal;
+  return recipe.size * ((4 + 2 * needs_row_gradients) * terms + 6 * study_.sample.n_outputs() + 60) +
+         recipe.has_projection * (4 + recipe.size / 16.0) * d * rank;
+}
+
+Network Trainer::start(const Units& sketch, const Recipe& recipe) const {
+  const Samples& sample = study_.sample;
+  Network network = to_network(sketch, scaling_, sample.n_outputs());
+  double width = free_[kScales] ? recipe.width : 1;
+  if (free_[kShapes] && sketch.inv_cov.empty()) {
+    if (recipe.has_projection &&
+        (network.local == LocalMetric::scalar || projection_rank() == network.n_features())) {
+      network.projection = axes_;
+      if (free_[kScales]) width *= shrinkage(network);
+    }
+    enrich_shapes(network, std::max(network.local, recipe.local));
+  }
+  for (Index j = 0; j < network.count(); ++j) network.shapes(j, 0) -= std::log(width);
+  network.normalize = study_.options.is_normalized();
+  network.counts = unit_counts(sketch, sample, study_.options, study_.executor);
+  if (sample.n_classes() > 0 && recipe.degree >= 0) set_prior_odds(network, sample);
+  return network;
+}
+
+ForEachKind<bool> Trainer::trained_kinds(const Recipe& recipe) const {
+  ForEachKind<bool> trained = free_;
+  trained[kCenters] &= recipe.moves_units;
+  trained[kScales] &= recipe.moves_units;
+  trained[kShapes] &=
+      recipe.moves_units && (recipe.local != LocalMetric::scalar || study_.options.has_given_shape());
+  trained[kProjection] &= recipe.has_projection || !study_.options.inv_cov.empty();
+  trained[kSlopes] = recipe.degree == 1;
+  trained[kBiases] = recipe.degree >= 0;
+  return trained;
+}
+
+Schedule Trainer::schedule(const Recipe& recipe, const Units& sketch, Index n_rows) const {
+  constexpr double kRate = 0.02, kWorkPerUnit = 4e8;
+  const bool has_classes = study_.sample.n_classes() > 0;
+  Schedule schedule;
+  schedule.blocks_per_step = n_rows < 400                         ? 1
+                             : n_rows < 4000 || recipe.size < 192 ? 2
+                             : n_rows < 50'000                    ? 4
+                                                                  : 8;
+  const double batch = schedule.blocks_per_step * kBlockRows;
+  // Passes over the data grow fewer as it grows, and fewer still where a step is dear.
+  const double wanted = std::max(400.0, 80 * std::pow(n_rows, 0.45)) * (recipe.moves_units ? 1 : 0.25);
+  const double affordable =
+      std::max(400.0, kWorkPerUnit * std::max<Index>(recipe.size, 96) / (batch * work_per_row(recipe)));
+  schedule.n_steps = Index(std::min(
+      {wanted, affordable, study_.options.max_iter.value_or(n_rows * 1e6) * std::max(n_rows / batch, 1.0)}));
+
+  const double projection_rate = std::min(0.5, 2 / std::sqrt(double(study_.X.cols())));
+  // Class scores have several units of log odds to cover, where a standardised target has one.
+  const double weight_rate = has_classes ? 8 : 1.5;
+  const ForEachKind<double> rates = {0.7 * std::min(1.0, 2 * typical_width(sketch, scaling_)),
+                                     1,
+                                     recipe.local == LocalMetric::full ? 0.4 : 1,
+                                     weight_rate,
+                                     1,
+                                     projection_rate,
+                                     0.3,
+                                     1};
+  const ForEachKind<bool> trained = trained_kinds(recipe);
+  for (int kind = 0; kind < kKindCount; ++kind) schedule.rates[kind] = trained[kind] * kRate * rates[kind];
+  schedule.decays[kWeights] =
+      recipe.decay * (has_classes ? 0.7 : 12) * std::sqrt(batch / (2 * kBlockRows * n_rows));
+  return schedule;
+}
+
+Units Trainer::units(const Network& network, const Units& sketch) const {
+  Units units = to_units(network, scaling_);
+  if (!free_[kRelevance]) {
+    const Network first = to_network(sketch, scaling_, 0);
+    std::vector<double> factors(network.count());
+    for (Index j = 0; j < network.count(); ++j)
+      factors[j] =
+          std::exp(first.shapes(j, 0) - std::clamp(network.shapes(j, 0), -kMaxLogScale, kMaxLogScale));
+    Matrix<double> centers = std::move(units.centers);
+    units = free_[kScales] ? widened(sketch, factors) : sketch;
+    units.centers = std::move(centers);
+  }
+  if (!free_[kCenters]) units.centers = sketch.centers;
+  return units;
+}
+
+}  // namespace rbfnet

@@ -1,0 +1,60 @@
+// One way to train a hidden layer by gradient: its size, its form, and how firmly it is held back.
+#pragma once
+
+#include <string>
+
+#include "train/adam.hpp"
+#include "train/study.hpp"
+
+namespace rbfnet {
+
+struct Recipe {
+  Index size = 0;
+  LocalMetric local = LocalMetric::diagonal;
+  bool has_projection = false;
+  double width = 1;         // times the sketch's
+  double decay = 1;         // of the weights, times what suits the number of rows
+  bool moves_units = true;  // if not, only the metric that all units share is learned
+  int degree = 0;
+
+  std::string describe() const;
+};
+
+// The kinds of parameter that the user's options leave to training.
+ForEachKind<bool> free_kinds(const FitOptions& options);
+
+// Whether an estimated covariance has to stay as it is, because a given sigma could not be kept beside a
+// learned one.
+bool keeps_estimate(const FitOptions& options);
+
+// Takes recipes from a sketch of the hidden layer, through training, to units.
+class Trainer {
+ public:
+  explicit Trainer(const Study& study);
+
+  const Scaling& scaling() const { return scaling_; }
+  const ForEachKind<bool>& free() const { return free_; }
+  Index projection_rank() const;
+  // Floating-point operations for one row in one step.
+  double work_per_row(const Recipe& recipe) const;
+
+  Network start(const Units& sketch, const Recipe& recipe) const;
+  ForEachKind<bool> trained_kinds(const Recipe& recipe) const;
+  Schedule schedule(const Recipe& recipe, const Units& sketch, Index n_rows) const;
+  // The network's units, with whatever was not free taken from the sketch, bit for bit.
+  Units units(const Network& network, const Units& sketch) const;
+
+  // To be called before `start` with a projection: wide data needs its principal axes.
+  void prepare_projection();
+
+ private:
+  const Study& study_;
+  Scaling scaling_;
+  ForEachKind<bool> free_;
+  Matrix<double> axes_;
+};
+
+// The name of the covariance that a network has, as users ask for it.
+Covariance covariance_of(const Network& network);
+
+}  // namespace rbfnet

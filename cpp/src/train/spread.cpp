@@ -1,0 +1,65 @@
+#include "train/spread.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/activations.hpp"
+#include "train/centers.hpp"
+#include "train/scaling.hpp"
+#include "train/validation.hpp"
+
+namespace rbfnet {
+namespace {
+
+double quantile(std::vector<double> values, double share) {
+  const auto position = values.begin() + std::min(Index(share * (values.size() + 1)), std::ssize(values) - 1);
+  std::ranges::nth_element(values, position);
+  return *position;
+}
+
+// The deviation of the normal law whose 95% interval covers 95% of the residuals, whatever their own law.
+// On few residuals that quantile is unsteady, and their RMS takes over.
+double covering_deviation(View<const double> residuals) {
+  std::vector<double> sizes(residuals.rows);
+  double squares = 0;
+  for (Index i = 0; i < residuals.rows; ++i) squares += std::pow(sizes[i] = std::abs(residuals(i, 0)), 2);
+  const double n = residuals.rows;
+  return std::lerp(std::sqrt(squares / n), quantile(sizes, 0.95) / 1.96, n * n / (n * n + 1e4));
+}
+
+}  // namespace
+
+Uncertainty measure_uncertainty(const Model& model, const Samples& samples, const Matrix<double>& held_out,
+                                double optimism, Random& random, Executor& executor) {
+  constexpr Index kLeastRows = 400, kMostRows = 4000, kRowsPerAnchor = 12, kMostAnchors = 96;
+  const Samples rows = samples.subsample(std::clamp(samples.size() / 32, kLeastRows, kMostRows), random);
+  const Matrix<double> X = rows.features();
+  const Scaling scaling(X);
+  Uncertainty uncertainty{
+      .anchors = {place_centers(X, scaling.standardize(X), {}, CenterRule::kmeans,
+                                std::min(ceil_div(X.rows(), kRowsPerAnchor), kMostAnchors), 2, random,
+                                executor),
+                  Matrix<double>(View<const double>{scaling.spread.data(), 1, X.cols()})},
+      .noise = {},
+      .deviation = TargetScaling(rows).deviation,
+      .is_bounded = growth(model.units().basis) == 0 && model.readout().linear.empty()};
+  std::vector<double> squares;
+  for (const Nearest& nearest : nearest_units(uncertainty.anchors, X, executor))
+    squares.push_back(nearest.square);
+  // Anchors lie closer to the rows that made them than to new ones.
+  uncertainty.radius = 1.2 * std::sqrt(quantile(squares, 0.99));
+
+  Matrix<double> residuals = held_out;
+  if (residuals.empty()) {
+    residuals = predictions(model, rows, executor);
+    const Matrix<double> targets = rows.targets(0, rows.size());
+    for (Index i = 0; i < residuals.size(); ++i)
+      residuals.values()[i] = optimism * (targets.values()[i] - residuals.values()[i]);
+  }
+  for (Index o = 0; o < residuals.cols(); ++o)
+    uncertainty.noise.push_back(std::isfinite(optimism) ? covering_deviation(residuals.view().col_range(o, 1))
+                                                        : uncertainty.deviation[o]);
+  return uncertainty;
+}
+
+}  // namespace rbfnet

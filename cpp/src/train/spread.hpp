@@ -1,0 +1,15 @@
+// The uncertainty of a fitted regression, measured on some of its rows.
+#pragma once
+
+#include "model/model.hpp"
+#include "model/uncertainty.hpp"
+#include "train/samples.hpp"
+
+namespace rbfnet {
+
+// `held_out` are residuals of rows that the fit had not seen. If there are none, the model's own are used,
+// times `optimism`; where that is not finite, the fit says nothing about the noise.
+Uncertainty measure_uncertainty(const Model& model, const Samples& samples, const Matrix<double>& held_out,
+                                double optimism, Random& random, Executor& executor);
+
+}  // namespace rbfnet

@@ -1,0 +1,172 @@
+#include "train/supervised.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/readout.hpp"
+#include "train/trials.hpp"
+
+namespace rbfnet {
+namespace {
+
+constexpr Index kLeastRows = 40;   // fewer cannot both train a layer and judge it
+constexpr Index kDearSize = 1000;  // from here on a given size gets one recipe, not a search
+constexpr Index kMaxLocalFeatures =
+    128;  // beyond, a width for each unit and feature costs more than it gains
+constexpr double kMaxMatrixCells = 2.5e7;  // of the inv_cov that an automatic network may amount to
+constexpr double kNoise = 0.5;             // standard errors, by which a larger network has to win
+constexpr double kLinearMargin = 2;        // and a linear tail, which extrapolates without bound
+constexpr double kDecayStep = 3;
+constexpr double kSmooth = 1e-3, kExact = 1e-16;  // mean squared errors, relative to the targets' variance
+
+// Coordinate search: the form first, on a small network, then the decay, the size and the polish.
+class Search {
+ public:
+  explicit Search(Study& study)
+      : study_(study),
+        options_(study.options),
+        trials_(study),
+        is_regression_(study.sample.n_classes() == 0) {}
+
+  LayerChoice run() {
+    const Index n = study_.sample.size(), size = study_.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
+    if (size >= kDearSize) return trials_.finish(trials_.train({forms(size)[0]})[0]);
+    std::optional<Trial> fixed;
+    if (is_regression_) fixed = trials_.self_organized();
+    const bool has_form = options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
+    if (fixed && has_form && fixed->losses().mean() < kExact) return trials_.finish(*fixed);
+
+    for (Trial& trial : trials_.train(forms(size))) offer(std::move(trial));
+    if (fixed && fixed->recipe.degree == 1 && !options_.degree)
+      offer(train_with([](Recipe& recipe) { recipe.degree = 1; }), kLinearMargin);
+    tune_decay();
+    if (!study_.size && !grow()) shrink();
+    if (!fixed) return trials_.finish(*best_);
+
+    if (std::min(best_->losses().mean(), fixed->losses().mean()) < kSmooth) polish(*fixed);
+    if (has_form &&
+        !best_->losses().beat(fixed->losses(), fixed->recipe.size <= best_->recipe.size ? kNoise : -kNoise))
+      best_ = fixed;
+    return trials_.finish(*best_);
+  }
+
+ private:
+  bool fits_own_axes(Index size) const {
+    return options_.norm == Norm::euclidean && size * std::pow(study_.X.cols(), 2.0) <= kMaxMatrixCells;
+  }
+
+  // The forms that the options allow, the most promising first.
+  std::vector<Recipe> forms(Index size) {
+    const Recipe plain{.size = size,
+                       .local = LocalMetric::scalar,
+                       .degree = options_.degree.value_or(plain_degree(options_))};
+    const auto form = [&](LocalMetric local, bool has_projection, double width = 1) {
+      Recipe recipe = plain;
+      recipe.local = local, recipe.has_projection = has_projection, recipe.width = width;
+      return recipe;
+    };
+    const Index d = study_.X.cols();
+    const ForEachKind<bool>& free = trials_.trainer().free();
+    if (!free[kShapes] || d == 1 || !options_.inv_cov.empty())
+      return {plain, form(LocalMetric::scalar, false, 2)};
+    // The metric alone, on wide units that stay put, has the fewest numbers to learn from few or noisy rows.
+    const auto stiff = [&](bool has_projection) {
+      Recipe recipe = form(LocalMetric::scalar, has_projection, 2);
+      recipe.moves_units = false;
+      return recipe;
+    };
+    switch (options_.covariance) {
+      case Covariance::diagonal: return {plain, stiff(false)};
+      case Covariance::full: return {form(LocalMetric::scalar, true), stiff(true)};
+      case Covariance::local_diagonal:
+        return {form(LocalMetric::diagonal, false), form(LocalMetric::diagonal, false, 2)};
+      case Covariance::local_full: return {form(LocalMetric::full, false), form(LocalMetric::full, false, 2)};
+      default: break;
+    }
+    std::vector<Recipe> recipes{
+        form(d <= kMaxLocalFeatures ? LocalMetric::diagonal : LocalMetric::scalar, false)};
+    if (fits_own_axes(2 * size)) recipes.push_back(form(LocalMetric::diagonal, true));
+    if (options_.norm == Norm::euclidean || d <= kMaxLocalFeatures)
+      recipes.push_back(form(LocalMetric::scalar, true, 2));
+    recipes.push_back(stiff(false));
+    return recipes;
+  }
+
+  // Keeps a trial that beats the best so far.
+  bool offer(Trial trial, double margin = 0) {
+    const bool is_better = !best_ || trial.losses().beat(best_->losses(), margin);
+    if (is_better) best_ = std::move(trial);
+    return is_better;
+  }
+
+  template <class Change>
+  Trial train_with(Change change) {
+    Recipe recipe = best_->recipe;
+    change(recipe);
+    return trials_.train({recipe})[0];
+  }
+
+  void tune_decay() {
+    Recipe firmer = best_->recipe, looser = firmer;
+    firmer.decay *= kDecayStep, looser.decay /= kDecayStep;
+    auto trials = trials_.train({firmer, looser});
+    const bool goes_firmer = trials[0].losses().beat(trials[1].losses());
+    bool has_gained = offer(std::move(trials[!goes_firmer]));
+    for (int step = 0; step < 2 && has_gained; ++step) {
+      Trial trial =
+          train_with([&](Recipe& recipe) { recipe.decay *= goes_firmer ? kDecayStep : 1 / kDecayStep; });
+      has_gained = trial.losses().beat(best_->losses(), 2 * kNoise);
+      offer(std::move(trial));
+    }
+  }
+
+  bool grow() {
+    const Index first_size = best_->recipe.size;
+    while (best_->sketch.count() == best_->recipe.size &&
+           2 * best_->recipe.size <= std::min(kLargestSize, study_.sample.size() / 3)) {
+      Recipe larger = best_->recipe;
+      larger.size *= 2;
+      if (larger.has_projection && larger.local == LocalMetric::diagonal && !fits_own_axes(larger.size))
+        break;
+      // More units can follow the noise further, so they are held back a little more.
+      larger.decay *= 1.3;
+      if (!offer(trials_.train({larger})[0], kNoise)) break;
+    }
+    return best_->recipe.size > first_size;
+  }
+
+  void shrink() {
+    const Losses reference = best_->losses();
+    while (best_->recipe.size > kSmallestSize) {
+      Trial smaller = train_with([](Recipe& recipe) { recipe.size /= 2; });
+      if (reference.beat(smaller.losses(), kNoise)) break;
+      best_ = std::move(smaller);
+    }
+  }
+
+  void polish(const Trial& fixed) {
+    Recipe freed = best_->recipe;
+    freed.moves_units = true, freed.width = 1;
+    if (best_->method == Trial::Method::adam)
+      if (auto trial = trials_.polished(*best_, best_->recipe)) offer(std::move(*trial));
+    freed.size = fixed.recipe.size, freed.degree = fixed.recipe.degree;
+    if (auto trial = trials_.polished(fixed, freed)) offer(std::move(*trial));
+  }
+
+  Study& study_;
+  const FitOptions& options_;
+  Trials trials_;
+  bool is_regression_;
+  std::optional<Trial> best_;
+};
+
+}  // namespace
+
+bool calls_for_supervision(const Study& study) {
+  const ForEachKind<bool> free = free_kinds(study.options);
+  return (free[kCenters] || free[kScales] || free[kRelevance]) && study.sample.size() >= kLeastRows;
+}
+
+LayerChoice supervise(Study& study) { return Search(study).run(); }
+
+}  // namespace rbfnet

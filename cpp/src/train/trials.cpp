@@ -1,0 +1,157 @@
+#include "train/trials.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+#include "train/covariance.hpp"
+#include "train/polish.hpp"
+#include "train/readout.hpp"
+
+namespace rbfnet {
+namespace {
+
+constexpr Index kPolishedRows = 8000;
+
+// Training starts from the features' scales alone: whitening would magnify directions that hold only noise.
+Covariance starting_form(const FitOptions& options) {
+  return keeps_estimate(options) || options.covariance <= Covariance::spherical ? options.covariance
+                                                                                : Covariance::diagonal;
+}
+
+}  // namespace
+
+Trials::Trials(Study& study)
+    : study_(study),
+      trainer_(study),
+      organizer_(study, starting_form(study.options)),
+      folds_(make_folds(study.sample, study.random)) {
+  for (const Fold& fold : folds_) {
+    training_.emplace_back(fold.training, trainer_.scaling(), study.targets);
+    if (study.sample.n_classes() > 0)
+      held_out_.emplace_back(fold.validation, trainer_.scaling(), study.targets);
+  }
+}
+
+// `train(trial, fold, random)` returns the network. One that has diverged leaves its trial without losses.
+template <class Train>
+void Trials::run(std::vector<Trial>& trials, Train train) {
+  const Index n_folds = std::ssize(folds_), n_trials = std::ssize(trials);
+  const bool has_classes = study_.sample.n_classes() > 0;
+  std::vector paths(n_trials, std::vector<RidgePath>(n_folds));
+  std::vector scores(n_trials, std::vector<Matrix<double>>(n_folds));
+  for (Trial& trial : trials) trial.networks.resize(n_folds);
+  const std::uint64_t seed = study_.random.bits();
+  study_.executor.for_each(n_trials * n_folds, 1e9, [&](Index task) {
+    const Index t = task / n_folds, f = task % n_folds;
+    Trial& trial = trials[t];
+    Random random(seed + f);
+    const Network& network = trial.networks[f] = train(trial, f, random);
+    if (!is_sound(network)) return;
+    if (has_classes) {
+      scores[t][f] = Objective<float>(network, {}, 1).outputs(held_out_[f], study_.executor);
+    } else {
+      const Units units = trial.method == Trial::Method::self_organized
+                              ? trial.sketch
+                              : trainer_.units(network, trial.sketch);
+      paths[t][f] = RidgePath(units, trial.recipe.degree, folds_[f], study_);
+    }
+  });
+  for (Index t = 0; t < n_trials; ++t) {
+    Trial& trial = trials[t];
+    if (std::ranges::all_of(trial.networks, is_sound))
+      trial.validation = has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t]);
+    const std::string_view methods[] = {"self-organised, ", "", "polished, "};
+    study_.say(methods[int(trial.method)], trial.recipe.describe(),
+               has_classes ? ": log loss " : ": relative RMSE ", std::setprecision(4),
+               has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean()));
+  }
+}
+
+std::vector<Trial> Trials::train(const std::vector<Recipe>& recipes) {
+  std::vector<Trial> trials;
+  for (const Recipe& recipe : recipes) {
+    if (recipe.has_projection) trainer_.prepare_projection();
+    auto [sketch, is_new] = sketches_.try_emplace(recipe.size);
+    if (is_new) sketch->second = organizer_.sketch(recipe.size);
+    if (is_new && keeps_estimate(study_.options)) sketch->second = express(sketch->second, study_.options);
+    trials.push_back({recipe, Trial::Method::adam, sketch->second});
+  }
+  run(trials, [&](const Trial& trial, Index fold, Random& random) {
+    const Schedule schedule = trainer_.schedule(trial.recipe, trial.sketch, training_[fold].n_rows());
+    return descend(trainer_.start(trial.sketch, trial.recipe), training_[fold], schedule, random,
+                   study_.executor);
+  });
+  return trials;
+}
+
+Trial Trials::self_organized() {
+  // Beyond the smallest sizes, fixed units are a match for trained ones only where their error falls steeply.
+  constexpr double kNeededGain = 3;
+  const FitOptions& options = study_.options;
+  Units units = study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
+  if (keeps_estimate(options)) units = express(std::move(units), options);
+  const int degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random),
+                                    options, options.degree, options.ridge, false, study_.executor)
+                         .degree();
+  const Recipe recipe{
+      .size = units.count(), .local = LocalMetric::scalar, .moves_units = false, .degree = degree};
+  std::vector<Trial> trials{{recipe, Trial::Method::self_organized, std::move(units)}};
+  run(trials, [&](const Trial& trial, Index, Random&) { return trainer_.start(trial.sketch, recipe); });
+  return trials[0];
+}
+
+Index Trials::polish_iterations(const Recipe& recipe) const {
+  const Index affordable = affordable_polish(
+      trainer_, recipe,
+      std::min(kPolishedRows, study_.sample.size()) * std::max<Index>(std::ssize(folds_) / 2, 1));
+  return std::min(affordable, study_.options.max_iter.value_or(affordable));
+}
+
+std::optional<Trial> Trials::polished(const Trial& trial, const Recipe& recipe) {
+  constexpr Index kWorthwhile = 15;
+  const Index n_iterations = polish_iterations(recipe);
+  if (n_iterations < kWorthwhile) return {};
+  if (recipe.has_projection) trainer_.prepare_projection();
+  std::vector<Trial> trials{{recipe, Trial::Method::polished, trial.sketch}};
+  run(trials, [&](const Trial&, Index fold, Random& random) {
+    const Network start =
+        trial.method == Trial::Method::adam ? trial.networks[fold] : trainer_.start(trial.sketch, recipe);
+    return polish(start, trial.sketch, recipe, folds_[fold].training.subsample(kPolishedRows, random),
+                  n_iterations, trainer_, study_);
+  });
+  return trials[0];
+}
+
+LayerChoice Trials::finish(const Trial& trial) {
+  constexpr Index kMostCells = 40'000'000;
+  LayerChoice choice{trial.sketch, covariance_of(trial.networks[0]), trial.recipe.degree, trial.validation};
+  if (trial.method == Trial::Method::self_organized) return choice;
+  study_.say("training ", trial.recipe.describe(), " on all rows");
+  Network network = trial.networks[0];
+  if (trial.method == Trial::Method::polished) {
+    choice.n_iterations = polish_iterations(trial.recipe);
+    network =
+        polish(network, trial.sketch, trial.recipe, study_.sample.subsample(kPolishedRows, study_.random),
+               choice.n_iterations / 2, trainer_, study_);
+  } else {
+    const Samples chosen = study_.all.subsample(
+        std::max(kMostCells / (study_.X.cols() + study_.all.n_outputs() + 2), study_.sample.size()),
+        study_.random);
+    const Batches<float> data(chosen.select(study_.random.permutation(chosen.size())), trainer_.scaling(),
+                              study_.targets);
+    Schedule schedule = trainer_.schedule(trial.recipe, trial.sketch, data.n_rows());
+    choice.n_iterations = std::max<Index>(
+        schedule.n_steps * schedule.blocks_per_step / std::max(data.n_blocks(), schedule.blocks_per_step), 1);
+    // The first fold's network has come most of the way.
+    schedule.n_steps = ceil_div(schedule.n_steps, 2);
+    for (double& rate : schedule.rates) rate *= 0.7;
+    network = descend(network, data, schedule, study_.random, study_.executor);
+  }
+  if (!is_sound(network)) network = trial.networks[0];
+  choice.units = trainer_.units(network, trial.sketch);
+  if (study_.sample.n_classes() > 0)
+    choice.readout = to_readout(network, trainer_.scaling(), study_.targets, trial.recipe.degree);
+  return choice;
+}
+
+}  // namespace rbfnet

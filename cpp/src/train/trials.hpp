@@ -1,0 +1,53 @@
+// Recipes tried on the same folds, so that their losses can be compared row by row.
+#pragma once
+
+#include <map>
+
+#include "train/layer_choice.hpp"
+#include "train/recipe.hpp"
+#include "train/self_organized.hpp"
+
+namespace rbfnet {
+
+struct Trial {
+  enum class Method { self_organized, adam, polished };
+
+  Recipe recipe;
+  Method method = Method::adam;
+  Units sketch{};
+  std::vector<Network> networks{};  // one for each fold
+  Validation validation{};
+
+  const Losses& losses() const { return validation.losses; }
+};
+
+class Trials {
+ public:
+  explicit Trials(Study& study);
+
+  Trainer& trainer() { return trainer_; }
+
+  // Trains the recipes side by side.
+  std::vector<Trial> train(const std::vector<Recipe>& recipes);
+  // The layer that leave-one-out would choose without gradients; for regression only, as is `polished`.
+  Trial self_organized();
+  // Goes on from a trial, in the form of `recipe`, if that is affordable.
+  std::optional<Trial> polished(const Trial& trial, const Recipe& recipe);
+
+  // Carries a trial on to all rows.
+  LayerChoice finish(const Trial& trial);
+
+ private:
+  template <class Train>
+  void run(std::vector<Trial>& trials, Train train);
+  Index polish_iterations(const Recipe& recipe) const;
+
+  Study& study_;
+  Trainer trainer_;
+  Organizer organizer_;
+  std::vector<Fold> folds_;
+  std::vector<Batches<float>> training_, held_out_;
+  std::map<Index, Units> sketches_;
+};
+
+}  // namespace rbfnet

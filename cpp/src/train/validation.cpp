@@ -1,0 +1,136 @@
+#include "train/validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/readout.hpp"
+
+namespace rbfnet {
+namespace {
+
+// log Σ exp(a · score) − a · own score, with `smoothing` of the truth spread over all classes. Two classes
+// have one score, against 0.
+double log_loss(std::span<const double> scores, Index label, double sharpness, double smoothing) {
+  const double pair[] = {0, scores[0]};
+  if (scores.size() == 1) scores = pair;
+  const double largest = std::ranges::max(scores);
+  double total = 0, mean = 0;
+  for (const double score : scores)
+    total += std::exp(sharpness * (score - largest)), mean += score / scores.size();
+  return std::log(total) + sharpness * (largest - std::lerp(scores[label], mean, smoothing));
+}
+
+}  // namespace
+
+Matrix<double> predictions(const Model& model, const Samples& samples, Executor& executor) {
+  Matrix<double> outputs(samples.size(), model.n_outputs());
+  model.predict<double>(samples.features(), outputs.view(), executor);
+  return outputs;
+}
+
+RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Study& study) {
+  constexpr double kStep = 0.18, kMaxCondition = 1e15;
+  Executor& executor = study.executor;
+  const FitOptions& options = study.options;
+  const Regressors regressors(units, options.is_normalized(),
+                              unit_counts(units, fold.training, options, executor), degree, !options.ridge,
+                              fold.training, executor);
+  const NormalEquations equations = normal_equations(regressors.design(fold.training), executor);
+  if (!equations.is_finite()) return;
+  const Design held_out = regressors.design(fold.validation);
+  Panels<double> rows(held_out.n_rows, held_out.width());  // times the roots of their weights
+  held_out.load({0, held_out.n_rows}, rows, executor);
+  const Index n = rows.rows(), p = held_out.n_columns, k = held_out.n_targets;
+  Matrix<double> stored(held_out.width(), round_up(n, rows.lanes()));
+  rows.get(0, 0, stored.view().col_range(0, n).transposed());
+
+  const auto add_point = [&](double ridge, const Matrix<double>& x) {
+    Matrix<double> errors(stored.view().row_range(p, k));
+    for (Index first = 0; first < n; first += rows.lanes())
+      kernels<double>().product(x.view().transposed(), &stored(0, first), stored.cols(), &errors(0, first),
+                                errors.cols(), Update::subtract);
+    Point point{ridge, {std::vector<double>(n)}, Matrix<double>(n, k)};
+    const double mean_weight = study.sample.total_weight() / study.sample.size();
+    for (Index i = 0; i < n; ++i) {
+      for (Index o = 0; o < k; ++o) {
+        point.losses.rows[i] += std::pow(errors(o, i) / study.targets.spread[o], 2) / (k * mean_weight);
+        point.residuals(i, o) = errors(o, i) / std::sqrt(fold.validation.weight(i));
+      }
+    }
+    points_.push_back(std::move(point));
+    return points_.back().losses.mean();
+  };
+  if (options.ridge) {
+    add_point(*options.ridge, solve_least_squares(equations, *options.ridge, executor).coefficients);
+    return;
+  }
+  // From a ridge that silences all units, down until the error has clearly turned or precision runs out.
+  double ridge = 1e-300, least = std::numeric_limits<double>::infinity();
+  for (Index j = 0; j < units.count(); ++j) ridge += 30 * equations.gram(j, j) / units.count();
+  for (int rises = 0, step = 0; rises < 3 && step < 24; ridge *= kStep, ++step) {
+    const Cholesky factor = factor_with_ridge(equations, ridge, 1e-12, executor);
+    if (factor.condition() > kMaxCondition) break;
+    Matrix<double> x = equations.moments;
+    factor.solve(x.view(), executor);
+    const double loss = add_point(ridge, x), last = points_[std::max(step - 1, 0)].losses.mean();
+    rises = loss > 1.01 * least || std::abs(loss - last) < 1e-5 * loss ? rises + 1 : 0;
+    least = std::min(least, loss);
+  }
+}
+
+// A path that ended sooner than the others is taken to stay where it ended.
+Validation RidgePath::pool(const std::vector<RidgePath>& paths) {
+  if (std::ranges::any_of(paths, [](const RidgePath& path) { return path.points_.empty(); })) return {};
+  const auto at = [](const RidgePath& path, std::size_t step) -> const Point& {
+    return path.points_[std::min(step, path.points_.size() - 1)];
+  };
+  std::vector<Losses> pooled;
+  for (const RidgePath& path : paths) pooled.resize(std::max(pooled.size(), path.points_.size()));
+  for (std::size_t step = 0; step < pooled.size(); ++step)
+    for (const RidgePath& path : paths)
+      std::ranges::copy(at(path, step).losses.rows, std::back_inserter(pooled[step].rows));
+  const double limit = (1 + kRidgeSlack) * std::ranges::min(pooled, {}, &Losses::mean).mean();
+  const std::size_t step =
+      std::ranges::find_if(pooled, [&](const Losses& losses) { return losses.mean() <= limit; }) -
+      pooled.begin();
+
+  Validation validation{pooled[step], 1,
+                        Matrix<double>(std::ssize(pooled[step].rows), paths[0].points_[0].residuals.cols())};
+  double* residual = validation.residuals.data();
+  for (const RidgePath& path : paths) {
+    validation.ridge *= std::pow(at(path, step).ridge, 1.0 / paths.size());
+    residual = std::ranges::copy(at(path, step).residuals.values(), residual).out;
+  }
+  return validation;
+}
+
+Validation validate_scores(const std::vector<Matrix<double>>& scores, const std::vector<Fold>& folds) {
+  double n_rows = 0, total_weight = 0;
+  for (const Fold& fold : folds)
+    n_rows += fold.validation.size(), total_weight += fold.validation.total_weight();
+  // Without a little doubt about the labels, rows that are all classified right would ask for certainty.
+  const auto losses_at = [&](double sharpness) {
+    Losses losses;
+    for (std::size_t f = 0; f < folds.size(); ++f) {
+      const Samples& rows = folds[f].validation;
+      for (Index i = 0; i < rows.size(); ++i)
+        losses.rows.push_back(rows.weight(i) * n_rows / total_weight *
+                              log_loss(scores[f].row(i), rows.label(i), sharpness, 1 / (n_rows + 2)));
+    }
+    return losses;
+  };
+  // The loss is convex in the factor, so steps that halve find its least.
+  Validation best{losses_at(1)};
+  for (double octaves = 1; octaves > 0.1; octaves /= 2) {
+    for (const double factor : {std::exp2(-octaves), std::exp2(octaves)}) {
+      for (double next; (next = best.sharpness * factor) > 0.05 && next < 5;) {
+        Losses losses = losses_at(next);
+        if (!losses.beat(best.losses)) break;
+        best.losses = std::move(losses), best.sharpness = next;
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace rbfnet

@@ -1,0 +1,42 @@
+// Scores a hidden layer, trained anew in each fold, on the rows that the fold held out.
+#pragma once
+
+#include <optional>
+
+#include "model/model.hpp"
+#include "train/folds.hpp"
+#include "train/study.hpp"
+
+namespace rbfnet {
+
+struct Validation {
+  Losses losses;               // squared errors in standardised targets, or log losses
+  double ridge = 0;            // regression: the one that did best
+  Matrix<double> residuals{};  // regression: of the validation rows
+  double sharpness = 1;        // classes: the factor on the scores that calibrates them
+};
+
+// Least squares for one fold's units at a range of ridges, or at the one given.
+class RidgePath {
+ public:
+  RidgePath() = default;
+  RidgePath(const Units& units, int degree, const Fold& fold, const Study& study);
+
+  // The largest ridge that is about the best over all folds.
+  static Validation pool(const std::vector<RidgePath>& paths);
+
+ private:
+  struct Point {
+    double ridge;
+    Losses losses;
+    Matrix<double> residuals;
+  };
+  std::vector<Point> points_;
+};
+
+// `scores` holds a classifier's outputs for each fold's validation rows.
+Validation validate_scores(const std::vector<Matrix<double>>& scores, const std::vector<Fold>& folds);
+
+Matrix<double> predictions(const Model& model, const Samples& samples, Executor& executor);
+
+}  // namespace rbfnet

@@ -1,0 +1,101 @@
+"""The RBF network for regression."""
+
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._inputs import Floats, as_columns, as_sample_weights, as_table, as_threads
+from ._network import Network
+
+
+class RBFNetwork(Network):
+    """A radial-basis-function network for regression. `RBFNetwork().fit(X, y)` needs no scaling or tuning.
+
+    Numbers and arrays that you give are kept. "auto" and the named strategies are starting points, which
+    training refines unless `refine=False`. Everything is in the units of `X` and `y`.
+
+    Parameters
+    ----------
+    n_centers : "auto" (the smallest network within noise of the best), or an int
+    centers : "kmeans", "online_kmeans", "random", "greedy", "all" (kept), or an (m, d) array
+    basis, norm : as for `Model`
+    covariance : the form of the metric to estimate: "auto", "spherical" (plain distance in raw units),
+        "diagonal", "full", or for each centre "local_diagonal" or "local_full"
+    sigma : "auto", "max_distance", "neighbors", a number, (m,) per centre, (1, d) per feature, or (m, d)
+    n_neighbors : the centres that `sigma="neighbors"` measures to
+    inv_cov : None, (d, d) or (m, d, d). It, or a numeric `sigma` alone, fixes the whole metric.
+    ridge : "auto", or λ in Σ sample_weight · ‖error‖² + λ‖weights‖²
+    degree : of the unpenalised polynomial tail: "auto", -1 (none), 0 (a bias) or 1
+    normalize : False, True, or "counts" (each unit weighted by the size of its cluster)
+    refine : True, False, or "all" (given numbers too are only a start)
+    solver : "cholesky", or "gradient" for output weights by descent
+    target_error : None, or a training RMSE to reach by adding centres, up to `n_centers`
+    max_iter : None, or the most passes over the rows that any one optimisation may take
+    random_state : the seed. One seed gives the same bits on any number of threads.
+    n_threads : None for the cores that this process may use, or an int
+    verbose : whether to print progress
+
+    Attributes
+    ----------
+    model_ : the fitted `Model`, which `centers_`, `weights_`, `bias_`, `linear_`, `sigma_`, `inv_cov_` and
+        `counts_` rebuild
+    report_ : a dict of what was chosen, the validation error, any repairs, and the seconds of each stage
+    ridge_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped."""
+        self._require_targets(y)
+        rows, targets = as_table(X, "X"), as_columns(y, "y")
+        weights = as_sample_weights(sample_weight, len(rows))
+        self._commit(X, rows.shape[1], **self._train(rows, targets, weights, 0, targets.shape[1:]))
+        return self
+
+    @overload
+    def predict(
+        self, X: ArrayLike, return_std: Literal[False] = False, *, out: Floats | None = None
+    ) -> Floats: ...
+    @overload
+    def predict(
+        self, X: ArrayLike, return_std: Literal[True], *, out: Floats | None = None
+    ) -> tuple[Floats, Floats]: ...
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, *, out: Floats | None = None
+    ) -> Floats | tuple[Floats, Floats]:
+        """The predictions, in the shape of `y`; float32 if `X` is.
+
+        With `return_std`, also the spread of a new observation about each, noise included: ±1.96 of it covers
+        about 95% of them. It grows away from the data.
+        """
+        state = self._fitted()
+        if not return_std:
+            return self._outputs(X, state, out)
+        rows = self._queries(X, state)
+        mean = self._outputs(rows, state, out)
+        spread = state["_uncertainty"].spread(rows, as_threads(self.n_threads))
+        return mean, spread.reshape(mean.shape).astype(mean.dtype, copy=False)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R², averaged over the outputs."""
+        predicted, targets = self.predict(X), as_columns(y, "y")
+        if targets.size != predicted.size or len(targets) != len(predicted):
+            raise ValueError(f"y must have shape {predicted.shape}, but has shape {targets.shape}")
+        weights = as_sample_weights(sample_weight, len(targets))
+        truth = targets.astype(np.float64).reshape(len(targets), -1)
+        if not np.isfinite(truth).all():
+            raise ValueError(f"y must be finite, but is not in row {np.argwhere(~np.isfinite(truth))[0, 0]}")
+        error = np.average((truth - predicted.reshape(truth.shape)) ** 2, axis=0, weights=weights)
+        variance = np.average(
+            (truth - np.average(truth, axis=0, weights=weights)) ** 2, axis=0, weights=weights
+        )
+        return float(np.mean(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0)))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.target_tags.multi_output = True
+        return tags
