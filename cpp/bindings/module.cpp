@@ -18,5 +18,6 @@ PYBIND11_MODULE(_core, module) {
   bind_cluster(module);
   bind_linalg(module);
   bind_model(module);
+  bind_objective(module);
   bind_train(module);
 }
