@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
+import reference
 from rbfnet import Model, RBFClassifier
 
 
@@ -81,9 +81,7 @@ def test_classes_of_one_row(rng, sizes, refine):
     X, codes = blobs(rng, sizes)
     net = fit(X, codes, refine=refine)
     assert_allclose(net.predict_proba(X).sum(axis=1), 1)
-    own = net.predict_proba(X)[np.arange(len(X)), codes]
-    assert (own > (np.array(sizes) / len(X))[codes]).all()
-    assert net.score(X, codes) > 0.96
+    assert_array_equal(net.predict(X), codes)
 
 
 @pytest.mark.parametrize("refine", [False, True])

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import BASES, INV_COV_FORMS, NORMALIZABLE, NORMS, SIGMA_FORMS
 
+import reference
 from rbfnet import Model, RBFClassifier, RBFNetwork, _core
+from reference import BASES, INV_COV_FORMS, NORMALIZABLE, NORMS, SIGMA_FORMS
 
 pytestmark = pytest.mark.kernel
 

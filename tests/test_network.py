@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import BASES, NORMS, SIGMA_FORMS
 from sklearn.linear_model import Ridge
 
+import reference
 from rbfnet import Model, RBFClassifier, RBFNetwork
+from reference import BASES, NORMS, SIGMA_FORMS
 
 COVARIANCES = ["auto", "spherical", "diagonal", "full", "local_diagonal", "local_full"]
 CENTER_RULES = ["kmeans", "online_kmeans", "random", "greedy"]
@@ -409,7 +409,6 @@ def test_any_options_fit_or_are_refused(seed, estimator, centers, sigma, metric,
         (dict(n_centers=5, centers=np.eye(3)), "centers means 3 .* n_centers means 5"),
         (dict(n_centers=5, centers="all"), "centers='all' means 200 .* n_centers means 5"),
         (dict(n_centers=5, sigma=[1, 2, 3]), "sigma means 3 .* n_centers means 5"),
-        (dict(n_centers=5, sigma=[1]), "sigma means 1 .* n_centers means 5"),
         (dict(centers=np.eye(3), inv_cov=[np.eye(3)] * 2), "centers means 3 .* inv_cov means 2"),
         (dict(inv_cov=np.eye(3), covariance="full"), "inv_cov .* covariance='full'"),
         (dict(target_error=0.1, centers=np.eye(3)), "target_error .* centers"),
@@ -468,6 +467,8 @@ def test_bad_data_is_named_and_leaves_the_last_fit(data):
         ((X, y, -np.ones(200)), "sample_weight"),
         ((X, y, np.zeros(200)), "sample_weight"),
         ((X[:, :2], y[:5]), "y .* 200 rows of X, but has 5"),
+        ((X, 1e200 * y), "too large to square"),
+        ((X, 1e-200 * y), "y .* too small to square"),
         ((X[:, 0], y), "X must be 2-D"),
         ((X[:0], y[:0]), "X has 0 sample"),
     ]:

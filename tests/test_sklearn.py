@@ -23,7 +23,7 @@ ESTIMATORS = [RBFNetwork, RBFClassifier]
 @pytest.fixture
 def data(rng):
     X = rng.normal(size=(150, 2))
-    return X, (np.hypot(*X.T) > 1.2).astype(int)
+    return X, (X.prod(axis=1) > 0).astype(int)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::sklearn.exceptions.SkipTestWarning")
@@ -109,3 +109,11 @@ def test_score_is_r_squared(rng, data):
     assert net.score(X, np.full_like(y, 0.1)) == 0
     with pytest.raises(ValueError, match=r"y must have shape \(150, 2\)"):
         net.score(X, y[:, 0])
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("weight", [np.nan, -1, 0])
+def test_scores_refuse_bad_weights(data, estimator, weight):
+    net = estimator(4, refine=False).fit(*data)
+    with pytest.raises(ValueError, match="sample_weight must"):
+        net.score(*data, np.full(150, weight))

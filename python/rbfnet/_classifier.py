@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._inputs import Floats, as_sample_weights, as_table
+from ._estimator import checked_weights
+from ._inputs import Floats, as_table
 from ._labels import as_labels, class_weights, encode
 from ._network import Network
 
@@ -39,13 +40,14 @@ class RBFClassifier(Network):
             raise ValueError(
                 f"y must have a label for each of the {len(rows)} rows of X, but has {len(labels)}"
             )
-        weights = as_sample_weights(sample_weight, len(rows))
         classes, codes = encode(labels)
-        if weights is not None and (present := np.unique(codes[weights != 0])).size:
+        weights = None
+        if sample_weight is not None or self.class_weight is not None:
+            weights = checked_weights(sample_weight, len(rows))
+            if self.class_weight is not None:
+                weights = weights * class_weights(self.class_weight, classes, codes, weights)[codes]
+            present = np.unique(codes[weights > 0])
             classes, codes = classes[present], np.minimum(np.searchsorted(present, codes), len(present) - 1)
-        if self.class_weight is not None:
-            factors = class_weights(self.class_weight, classes, codes, weights)[codes]
-            weights = factors if weights is None else factors * weights
         # A single class has nothing to tell apart, and is fitted as the constant score 0.
         n_classes = len(classes) if len(classes) > 1 else 0
         fitted = self._train(
@@ -82,7 +84,7 @@ class RBFClassifier(Network):
         predicted, labels = self.predict(X), as_labels(y)
         if labels.shape != predicted.shape:
             raise ValueError(f"y must have shape {predicted.shape}, but has shape {labels.shape}")
-        return float(np.average(predicted == labels, weights=as_sample_weights(sample_weight, len(labels))))
+        return float(np.average(predicted == labels, weights=checked_weights(sample_weight, len(labels))))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._inputs import Floats, as_table
+from ._inputs import Floats, as_sample_weights, as_table
 
 
 class Estimator:
@@ -39,7 +39,7 @@ class Estimator:
 
     def _fitted(self) -> dict[str, Any]:
         """The attributes of one fit, even while another thread finishes the next."""
-        state = vars(self)
+        state = self.__dict__
         if "n_features_in_" not in state:
             error = sklearn_class("NotFittedError", ValueError, AttributeError)
             raise error(f"This {type(self).__name__} is not fitted yet; call fit first")
@@ -63,6 +63,21 @@ class Estimator:
                 f"{state['n_features_in_']} features as input"
             )
         return rows
+
+
+def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """Sample weights for arithmetic done here, where the core does not get to check them."""
+    weights = as_sample_weights(sample_weight, n_rows)
+    if n_rows == 0:
+        raise ValueError("X has 0 sample(s) while a minimum of 1 is required")
+    if weights is None:
+        return np.ones(n_rows)
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        row = int(np.argmin(is_valid))
+        raise ValueError(f"sample_weight must be finite and not negative, but is {weights[row]} in row {row}")
+    if not weights.any():
+        raise ValueError("sample_weight must have a positive value, but all weights are zero")
+    return weights
 
 
 def sklearn_class(name: str, *bases: type[Exception]) -> Any:

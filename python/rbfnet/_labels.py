@@ -60,12 +60,12 @@ def encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 
 def class_weights(
-    class_weight: object, classes: NDArray[Any], codes: NDArray[np.intp], weights: Floats | None
+    class_weight: object, classes: NDArray[Any], codes: NDArray[np.intp], weights: Floats
 ) -> Floats:
     """The factor on each class's rows."""
+    totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
     if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
-        return np.divide(totals.mean(), totals, out=np.ones_like(totals), where=totals > 0)
+        return np.divide(totals[totals > 0].mean(), totals, out=np.ones_like(totals), where=totals > 0)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, but is {class_weight!r}")
     unknown = class_weight.keys() - set(classes)
@@ -73,6 +73,9 @@ def class_weights(
         raise ValueError(
             f"class_weight names {sorted(unknown, key=str)}, but the classes are {classes.tolist()}"
         )
-    return np.array(
+    factors = np.array(
         [as_non_negative(class_weight.get(label, 1), f"class_weight[{label}]") for label in classes]
     )
+    if not factors[totals > 0].any():
+        raise ValueError(f"class_weight must leave some class a positive weight, but is {class_weight}")
+    return factors

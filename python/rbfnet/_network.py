@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -85,6 +86,10 @@ class Network(_Fitted):
 
     def _outputs(self, X: ArrayLike, state: dict[str, Any], out: Floats | None = None) -> Floats:
         model: Model = state["model_"]
+        if type(X) is np.ndarray and out is None:  # for a few rows, the checks would cost more than the sums
+            result = model._core.predict_quickly(X, model._output_shape != ())
+            if result is not None:
+                return result
         return model.predict(self._queries(X, state), out, self.n_threads)
 
     def transform(self, X: ArrayLike) -> Floats:

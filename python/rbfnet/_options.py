@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import as_floats, as_integer, as_name, as_non_negative, as_seed, as_table
+from ._inputs import as_flag, as_floats, as_integer, as_name, as_non_negative, as_seed, as_table
 from ._model import as_normalize
 
 
@@ -26,7 +26,7 @@ def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
         "target_error": _unless_none(params, "target_error", as_non_negative),
         "max_iter": _unless_none(params, "max_iter", as_integer),
         "seed": as_seed(params["random_state"]),
-        "verbose": bool(params["verbose"]),
+        "verbose": _as_verbose(params["verbose"]),
     }
 
 
@@ -71,3 +71,8 @@ def _as_refine(value: object) -> int:
     if isinstance(value, str) and value == "all":
         return 2
     raise ValueError(f"refine must be True, False or 'all', but is {value!r}")
+
+
+def _as_verbose(value: object) -> bool:
+    """Levels count as True, since scikit-learn's users pass them."""
+    return bool(value) if isinstance(value, int | np.integer) else as_flag(value, "verbose")

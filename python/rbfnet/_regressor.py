@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._estimator import checked_weights
 from ._inputs import Floats, as_columns, as_sample_weights, as_table, as_threads
 from ._network import Network
 
@@ -82,11 +83,12 @@ class RBFNetwork(Network):
         predicted, targets = self.predict(X), as_columns(y, "y")
         if targets.size != predicted.size or len(targets) != len(predicted):
             raise ValueError(f"y must have shape {predicted.shape}, but has shape {targets.shape}")
-        weights = as_sample_weights(sample_weight, len(targets))
+        weights = checked_weights(sample_weight, len(targets))
         truth = targets.astype(np.float64).reshape(len(targets), -1)
         if not np.isfinite(truth).all():
             raise ValueError(f"y must be finite, but is not in row {np.argwhere(~np.isfinite(truth))[0, 0]}")
         error = np.average((truth - predicted.reshape(truth.shape)) ** 2, axis=0, weights=weights)
+        truth -= truth[np.argmax(weights)]  # so that a constant's variance is exactly 0
         variance = np.average(
             (truth - np.average(truth, axis=0, weights=weights)) ** 2, axis=0, weights=weights
         )

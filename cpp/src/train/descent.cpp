@@ -69,7 +69,9 @@ class WeightProblem {
 
   Readout readout() {
     exchange(x_, network_, [](double& variable, double& parameter) { parameter = variable; });
-    return to_readout(network_, scaling_, targets_, degree_);
+    Readout readout = to_readout(network_, scaling_, targets_, degree_);
+    if (degree_ < 0) absorb_bias(readout);
+    return readout;
   }
 
  private:
@@ -81,7 +83,9 @@ class WeightProblem {
   // Dividing an output by its spread divides its weights too, so the ridge keeps its meaning.
   static TargetScaling scaled_targets(int degree, const Study& study) {
     TargetScaling targets = study.targets;
-    if (degree < 0) std::ranges::fill(targets.origin, 0);
+    // As in least squares, an automatic ridge pulls normalised units towards the mean, not towards 0.
+    const bool centers_targets = study.options.is_normalized() && !study.options.ridge;
+    if (degree < 0 && !centers_targets) std::ranges::fill(targets.origin, 0);
     return targets;
   }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "train/centers.hpp"
 #include "train/covariance.hpp"
 #include "train/output_layer.hpp"
 #include "train/readout.hpp"
@@ -43,6 +44,9 @@ Fit fit_size(std::optional<Index> size, const Samples& samples, const FitOptions
   const Covariance covariance =
       options.covariance == Covariance::automatic ? choice.covariance : options.covariance;
   const double layer_seconds = watch.lap();
+  if (options.progress)
+    options.progress(
+        concat("fitting the weights of ", choice.units.count(), " centres on ", samples.size(), " rows"));
 
   Fit fit = samples.n_classes() > 0
                 ? fit_classifier(std::move(choice), *study)
@@ -95,6 +99,15 @@ Fit fit_to_target(const Samples& samples, const FitOptions& options, Executor& e
   return std::move(*best);
 }
 
+// An interpolant cannot pass through two values at one place.
+void warn_of_duplicates(const Samples& samples, Report& report) {
+  Random random(0);
+  const Index count = samples.size() - std::ssize(distinct_rows(samples.features(), samples.size(), random));
+  if (count > 0)
+    report.warn(
+        concat("X has duplicate rows (", count, " of ", samples.size(), "), whose targets were averaged"));
+}
+
 }  // namespace
 
 Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
@@ -105,6 +118,7 @@ Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
   if (const Index count = fit.model.units().count(); size && count < *size)
     fit.report.warn(concat(*size, " centres were asked for, but X has only ", count,
                            " distinct rows, so that many are used"));
+  if (options.center_rule == CenterRule::all && options.ridge == 0.0) warn_of_duplicates(samples, fit.report);
   return fit;
 }
 

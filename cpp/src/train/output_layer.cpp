@@ -9,8 +9,9 @@
 namespace rbfnet {
 namespace {
 
-constexpr double kScoreRange =
-    10;  // log odds have no range of their own; the float32 guarantee takes this one
+// Log odds have no range of their own; the float32 guarantee takes this one.
+constexpr double kScoreRange = 10;
+constexpr double kLeastRange = 1e-140;  // below it, squared errors vanish
 
 std::vector<double> target_ranges(const Samples& samples) {
   constexpr Index kRowsAtOnce = 256;
@@ -70,6 +71,9 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
   if (!held_out.empty()) report.validation_error = root_mean_square(held_out.values());
 
   readout.ranges = target_ranges(samples);
+  for (const double range : readout.ranges)
+    require(range == 0 || range > kLeastRange, "y has a range of ", range,
+            ", too small to square; rescale y");
   Fit fit{Model(std::move(choice.units), std::move(readout), executor), std::move(report)};
   Random random(options.seed);
   fit.uncertainty = measure_uncertainty(fit.model, samples, held_out, optimism, random, executor);

@@ -1,16 +1,22 @@
 #include "train/readout.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
+#include "train/scaling.hpp"
 
 namespace rbfnet {
 namespace {
 
-// A linear tail extrapolates without bound, so it has to earn its place.
-constexpr double kLinearGain = 0.99;
+// A linear tail extrapolates without bound, so it has to cut the error by this factor to earn its place.
+// On a few dozen rows it would often win a closer contest by luck.
+double needed_linear_gain(Index n_rows) {
+  constexpr double kFewRows = 20;
+  return std::min(0.99, 1 / (1 + std::pow(kFewRows / n_rows, 2)));
+}
 
 // The medians of evenly spaced rows.
 std::vector<double> middle_targets(const Samples& samples) {
@@ -32,9 +38,9 @@ Regressors::Regressors(const Units& units, bool normalize, std::vector<double> c
       normalize_(normalize),
       counts_(std::move(counts)),
       degree_(degree),
-      target_origin_(degree >= 0 || (normalize && centers_targets)
-                         ? middle_targets(samples)
-                         : std::vector<double>(samples.n_outputs())) {}
+      target_origin_(degree >= 0                    ? middle_targets(samples)
+                     : normalize && centers_targets ? TargetScaling(samples).origin
+                                                    : std::vector<double>(samples.n_outputs())) {}
 
 void Regressors::drop_linear_part(NormalEquations& equations) {
   degree_ = 0;
@@ -88,15 +94,18 @@ Readout Regressors::readout(const Matrix<double>& coefficients) const {
                   .counts = counts_};
   if (degree_ == 1) readout.linear = Matrix<double>(coefficients.view().row_range(m + 1, n_tail() - 1));
   for (Index o = 0; o < k; ++o) {
-    if (degree_ < 0) {
-      for (Index j = 0; j < m; ++j) readout.weights(j, o) += target_origin_[o];
-    } else {
-      readout.bias[o] = target_origin_[o] + coefficients(m, o);
-    }
+    readout.bias[o] = target_origin_[o] + (degree_ < 0 ? 0 : coefficients(m, o));
     for (Index f = 0; f < readout.linear.rows(); ++f)
       readout.bias[o] -= readout.linear(f, o) * activations_.ladder().origin()[f];
   }
+  if (degree_ < 0) absorb_bias(readout);
   return readout;
+}
+
+void absorb_bias(Readout& readout) {
+  for (Index j = 0; j < readout.weights.rows(); ++j)
+    for (Index o = 0; o < readout.weights.cols(); ++o) readout.weights(j, o) += readout.bias[o];
+  std::ranges::fill(readout.bias, 0);
 }
 
 std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options,
@@ -126,7 +135,7 @@ ReadoutProblem::ReadoutProblem(const Units& units, const Samples& samples, const
                   !options.ridge, samples, executor),
       equations_(normal_equations(regressors_.design(samples), executor)) {
   require(equations_.is_finite(),
-          "the activations or the targets are too large to square; rescale sigma or y");
+          "the activations or the targets are too large to square; rescale X, sigma or y");
   const bool weighs_tail = weighs_linear_tail(degree, options, samples);
   if (wants_score || weighs_tail || !ridge) score_ = evaluate(equations_, regressors_);
   if (weighs_tail) {
@@ -134,7 +143,8 @@ ReadoutProblem::ReadoutProblem(const Units& units, const Samples& samples, const
     NormalEquations plain_equations = equations_;
     plain.drop_linear_part(plain_equations);
     const auto plain_score = evaluate(plain_equations, plain);
-    if (!score_ || (plain_score && kLinearGain * plain_score->loo_error <= score_->loo_error))
+    if (!score_ ||
+        (plain_score && needed_linear_gain(samples.size()) * plain_score->loo_error <= score_->loo_error))
       regressors_ = std::move(plain), equations_ = std::move(plain_equations), score_ = plain_score;
   }
   ridge_ = ridge ? *ridge : score_->ridge;

@@ -25,7 +25,7 @@ constexpr Index tail_size(int degree, Index n_features) { return degree < 0 ? 0 
 class Regressors {
  public:
   // `counts` is empty unless units are weighted by them. With `centers_targets`, the ridge pulls a normalised
-  // network without a bias towards the targets' middle, not towards 0.
+  // network without a bias towards the targets' mean, not towards 0.
   Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree, bool centers_targets,
              const Samples& samples, Executor& executor);
 
@@ -49,6 +49,9 @@ class Regressors {
   int degree_;
   std::vector<double> target_origin_;
 };
+
+// Moves the bias into the weights, which leaves a normalised network's outputs as they are.
+void absorb_bias(Readout& readout);
 
 // Each unit's share of the samples' weight if options.normalize asks for it, else nothing.
 std::vector<double> unit_counts(const Units& units, const Samples& samples, const FitOptions& options,
