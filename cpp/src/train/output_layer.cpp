@@ -102,7 +102,7 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
     readout = std::move(descent.readout);
     report.solver = "lbfgs", report.n_iter = descent.n_iterations;
   }
-  report.validation_error = choice.validation->losses.mean();
+  report.validation_error = choice.validation->log_loss;
   for (const std::span<double> values :
        {readout.weights.values(), std::span(readout.bias), readout.linear.values()})
     for (double& value : values) value *= choice.validation->sharpness;

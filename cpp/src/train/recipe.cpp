@@ -86,6 +86,22 @@ ForEachKind<bool> free_kinds(const FitOptions& options) {
   return free;
 }
 
+Network split(const Network& network, double step, Random& random) {
+  std::vector<Index> parents(2 * network.count());
+  for (Index j = 0; j < std::ssize(parents); ++j) parents[j] = j / 2;
+  Network larger = network;
+  for (const auto member : {&Network::centers, &Network::shapes, &Network::weights})
+    larger.*member = Table(network.*member).gather(parents);
+  for (double& weight : larger.weights.values()) weight /= network.normalize ? 1 : 2;
+  for (Index j = 0; j < larger.count(); j += 2) {
+    for (Index k = 0; k < larger.n_features(); ++k) {
+      const double offset = step * random.normal();
+      larger.centers(j, k) += offset, larger.centers(j + 1, k) -= offset;
+    }
+  }
+  return larger;
+}
+
 Covariance covariance_of(const Network& network) {
   const bool is_dense = network.local == LocalMetric::full || !network.projection.empty();
   if (network.local == LocalMetric::scalar) return is_dense ? Covariance::full : Covariance::diagonal;
@@ -128,7 +144,7 @@ Network Trainer::start(const Units& sketch, const Recipe& recipe) const {
   double width = free_[kScales] ? recipe.width : 1;
   if (free_[kShapes] && sketch.inv_cov.empty()) {
     if (recipe.has_projection &&
-        (network.local == LocalMetric::scalar || projection_rank() == network.n_features())) {
+        (network.local == LocalMetric::scalar || (network.norm == Norm::euclidean && projection_rank() == network.n_features()))) {
       network.projection = axes_;
       if (free_[kScales]) width *= shrinkage(network);
     }
@@ -164,19 +180,21 @@ Schedule Trainer::schedule(const Recipe& recipe, const Units& sketch, Index n_ro
   const double batch = schedule.blocks_per_step * kBlockRows;
   // Passes over the data grow fewer as it grows, and fewer still where a step is dear.
   const double wanted = std::max(400.0, 80 * std::pow(n_rows, 0.45)) * (recipe.moves_units ? 1 : 0.25);
-  const double affordable =
-      std::max(400.0, kWorkPerUnit * std::max<Index>(recipe.size, 96) / (batch * work_per_row(recipe)));
+  const double affordable = std::max(
+      400.0, kWorkPerUnit * std::max<Index>(recipe.size, 96) / (batch * work_per_row(recipe)));
   schedule.n_steps = Index(std::min(
       {wanted, affordable, study_.options.max_iter.value_or(n_rows * 1e6) * std::max(n_rows / batch, 1.0)}));
 
   const double projection_rate = std::min(0.5, 2 / std::sqrt(double(study_.X.cols())));
+  // However short the schedule, it has to be able to switch a feature off.
+  const double relevance_rate = study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
   // Class scores have several units of log odds to cover, where a standardised target has one.
   const double weight_rate = has_classes ? 8 : 1.5;
   const ForEachKind<double> rates = {0.7 * std::min(1.0, 2 * typical_width(sketch, scaling_)),
                                      1,
                                      recipe.local == LocalMetric::full ? 0.4 : 1,
                                      weight_rate,
-                                     1,
+                                     relevance_rate,
                                      projection_rate,
                                      0.3,
                                      1};

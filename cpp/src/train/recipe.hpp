@@ -39,6 +39,11 @@ class Trainer {
   double work_per_row(const Recipe& recipe) const;
 
   Network start(const Units& sketch, const Recipe& recipe) const;
+  // Whether a larger network can start from a smaller one, which it can if nothing ties it to its sketch.
+  bool can_split(const Recipe& recipe) const {
+    return recipe.moves_units && free_[kCenters] && free_[kRelevance] && free_[kScales] &&
+           study_.options.normalize != Normalize::counts;
+  }
   ForEachKind<bool> trained_kinds(const Recipe& recipe) const;
   Schedule schedule(const Recipe& recipe, const Units& sketch, Index n_rows) const;
   // The network's units, with whatever was not free taken from the sketch, bit for bit.
@@ -53,6 +58,9 @@ class Trainer {
   ForEachKind<bool> free_;
   Matrix<double> axes_;
 };
+
+// Twice the units, for nearly the same function: each becomes two, a little apart.
+Network split(const Network& network, double step, Random& random);
 
 // The name of the covariance that a network has, as users ask for it.
 Covariance covariance_of(const Network& network);

@@ -18,13 +18,13 @@ double quantile(std::vector<double> values, double share) {
 }
 
 // The deviation of the normal law whose 95% interval covers 95% of the residuals, whatever their own law.
-// On few residuals that quantile is unsteady, and their RMS takes over.
+// On few residuals that quantile is unsteady, and their RMS takes over, widened much as by Student's t.
 double covering_deviation(View<const double> residuals) {
   std::vector<double> sizes(residuals.rows);
   double squares = 0;
   for (Index i = 0; i < residuals.rows; ++i) squares += std::pow(sizes[i] = std::abs(residuals(i, 0)), 2);
   const double n = residuals.rows;
-  return std::lerp(std::sqrt(squares / n), quantile(sizes, 0.95) / 1.96, n * n / (n * n + 1e4));
+  return std::lerp(std::sqrt(squares / n) * (1 + 3 / n), quantile(sizes, 0.95) / 1.96, n * n / (n * n + 1e4));
 }
 
 }  // namespace

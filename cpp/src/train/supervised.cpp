@@ -16,6 +16,8 @@ constexpr Index kMaxLocalFeatures =
 constexpr double kMaxMatrixCells = 2.5e7;  // of the inv_cov that an automatic network may amount to
 constexpr double kNoise = 0.5;             // standard errors, by which a larger network has to win
 constexpr double kLinearMargin = 2;        // and a linear tail, which extrapolates without bound
+constexpr Index kCheapLogistic = 6000;     // rows × outputs up to which fixed units are tried for classes
+constexpr double kMostLost = 1.02;         // by a smaller network, however noisy the comparison
 constexpr double kDecayStep = 3;
 constexpr double kSmooth = 1e-3, kExact = 1e-16;  // mean squared errors, relative to the targets' variance
 
@@ -32,21 +34,20 @@ class Search {
     const Index n = study_.sample.size(), size = study_.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
     if (size >= kDearSize) return trials_.finish(trials_.train({forms(size)[0]})[0]);
     std::optional<Trial> fixed;
-    if (is_regression_) fixed = trials_.self_organized();
+    if (is_regression_ || n * study_.sample.n_outputs() <= kCheapLogistic) fixed = trials_.self_organized();
     const bool has_form = options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
-    if (fixed && has_form && fixed->losses().mean() < kExact) return trials_.finish(*fixed);
+    if (is_regression_ && has_form && fixed->losses().mean() < kExact) return trials_.finish(*fixed);
 
     for (Trial& trial : trials_.train(forms(size))) offer(std::move(trial));
-    if (fixed && fixed->recipe.degree == 1 && !options_.degree)
+    if (fixed && fixed->recipe.degree == 1 && !options_.degree && fixed->losses().mean() < 0.25)
       offer(train_with([](Recipe& recipe) { recipe.degree = 1; }), kLinearMargin);
     tune_decay();
     if (!study_.size && !grow()) shrink();
     if (!fixed) return trials_.finish(*best_);
 
-    if (std::min(best_->losses().mean(), fixed->losses().mean()) < kSmooth) polish(*fixed);
-    if (has_form &&
-        !best_->losses().beat(fixed->losses(), fixed->recipe.size <= best_->recipe.size ? kNoise : -kNoise))
-      best_ = fixed;
+    if (is_regression_ && std::min(best_->losses().mean(), fixed->losses().mean()) < kSmooth) polish(*fixed);
+    // The best of many trials looks better than it is, so it has to win clearly.
+    if (has_form && !best_->losses().beat(fixed->losses(), n < 500 ? 2 : 1)) best_ = fixed;
     return trials_.finish(*best_);
   }
 
@@ -122,15 +123,12 @@ class Search {
 
   bool grow() {
     const Index first_size = best_->recipe.size;
-    while (best_->sketch.count() == best_->recipe.size &&
+    while (best_->networks[0].count() == best_->recipe.size &&
            2 * best_->recipe.size <= std::min(kLargestSize, study_.sample.size() / 3)) {
-      Recipe larger = best_->recipe;
-      larger.size *= 2;
-      if (larger.has_projection && larger.local == LocalMetric::diagonal && !fits_own_axes(larger.size))
+      const Recipe& recipe = best_->recipe;
+      if (recipe.has_projection && recipe.local == LocalMetric::diagonal && !fits_own_axes(2 * recipe.size))
         break;
-      // More units can follow the noise further, so they are held back a little more.
-      larger.decay *= 1.3;
-      if (!offer(trials_.train({larger})[0], kNoise)) break;
+      if (!offer(trials_.doubled(*best_), kNoise)) break;
     }
     return best_->recipe.size > first_size;
   }
@@ -139,7 +137,8 @@ class Search {
     const Losses reference = best_->losses();
     while (best_->recipe.size > kSmallestSize) {
       Trial smaller = train_with([](Recipe& recipe) { recipe.size /= 2; });
-      if (reference.beat(smaller.losses(), kNoise)) break;
+      if (reference.beat(smaller.losses(), kNoise) || smaller.losses().mean() > kMostLost * reference.mean())
+        break;
       best_ = std::move(smaller);
     }
   }

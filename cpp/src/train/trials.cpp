@@ -4,6 +4,7 @@
 #include <iomanip>
 
 #include "train/covariance.hpp"
+#include "train/descent.hpp"
 #include "train/polish.hpp"
 #include "train/readout.hpp"
 
@@ -62,19 +63,23 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
       trial.validation = has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t]);
     const std::string_view methods[] = {"self-organised, ", "", "polished, "};
     study_.say(methods[int(trial.method)], trial.recipe.describe(),
-               has_classes ? ": log loss " : ": relative RMSE ", std::setprecision(4),
+               has_classes ? ": Brier score " : ": relative RMSE ", std::setprecision(4),
                has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean()));
   }
+}
+
+const Units& Trials::sketch(Index size) {
+  auto [entry, is_new] = sketches_.try_emplace(size);
+  if (is_new) entry->second = organizer_.sketch(size);
+  if (is_new && keeps_estimate(study_.options)) entry->second = express(entry->second, study_.options);
+  return entry->second;
 }
 
 std::vector<Trial> Trials::train(const std::vector<Recipe>& recipes) {
   std::vector<Trial> trials;
   for (const Recipe& recipe : recipes) {
     if (recipe.has_projection) trainer_.prepare_projection();
-    auto [sketch, is_new] = sketches_.try_emplace(recipe.size);
-    if (is_new) sketch->second = organizer_.sketch(recipe.size);
-    if (is_new && keeps_estimate(study_.options)) sketch->second = express(sketch->second, study_.options);
-    trials.push_back({recipe, Trial::Method::adam, sketch->second});
+    trials.push_back({recipe, Trial::Method::adam, sketch(recipe.size)});
   }
   run(trials, [&](const Trial& trial, Index fold, Random& random) {
     const Schedule schedule = trainer_.schedule(trial.recipe, trial.sketch, training_[fold].n_rows());
@@ -84,12 +89,36 @@ std::vector<Trial> Trials::train(const std::vector<Recipe>& recipes) {
   return trials;
 }
 
+Trial Trials::doubled(const Trial& trial) {
+  Recipe recipe = trial.recipe;
+  recipe.size *= 2;
+  recipe.decay *= 1.3;  // more units can follow the noise further
+  if (!trainer_.can_split(recipe)) return train({recipe})[0];
+  std::vector<Trial> trials{{recipe, Trial::Method::adam, trial.sketch}};
+  run(trials, [&](const Trial&, Index fold, Random& random) {
+    Schedule schedule = trainer_.schedule(recipe, trial.sketch, training_[fold].n_rows());
+    schedule.n_steps = ceil_div(3 * schedule.n_steps, 5);
+    return descend(split(trial.networks[fold], 10 * schedule.rates[kCenters], random),
+                   training_[fold], schedule, random, study_.executor);
+  });
+  return trials[0];
+}
+
 Trial Trials::self_organized() {
   // Beyond the smallest sizes, fixed units are a match for trained ones only where their error falls steeply.
   constexpr double kNeededGain = 3;
   const FitOptions& options = study_.options;
   Units units = study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
   if (keeps_estimate(options)) units = express(std::move(units), options);
+  if (study_.sample.n_classes() > 0) {
+    const int degree = options.degree.value_or(plain_degree(options));
+    const Recipe recipe{
+        .size = units.count(), .local = LocalMetric::scalar, .moves_units = false, .degree = degree};
+    Trial trial{
+        recipe, Trial::Method::self_organized, units, {}, validate_log_loss(units, degree, folds_, study_)};
+    study_.say("self-organised: Brier score ", trial.losses().mean());
+    return trial;
+  }
   const int degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random),
                                     options, options.degree, options.ridge, false, study_.executor)
                          .degree();
@@ -124,8 +153,11 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Recipe& recipe) 
 
 LayerChoice Trials::finish(const Trial& trial) {
   constexpr Index kMostCells = 40'000'000;
-  LayerChoice choice{trial.sketch, covariance_of(trial.networks[0]), trial.recipe.degree, trial.validation};
-  if (trial.method == Trial::Method::self_organized) return choice;
+  // Fixed units are better judged by leaving rows out one at a time, or by folds that they were not chosen
+  // on.
+  if (trial.method == Trial::Method::self_organized)
+    return {trial.sketch, Covariance::diagonal, trial.recipe.degree};
+  LayerChoice choice{{}, covariance_of(trial.networks[0]), trial.recipe.degree, trial.validation};
   study_.say("training ", trial.recipe.describe(), " on all rows");
   Network network = trial.networks[0];
   if (trial.method == Trial::Method::polished) {
@@ -143,7 +175,7 @@ LayerChoice Trials::finish(const Trial& trial) {
     choice.n_iterations = std::max<Index>(
         schedule.n_steps * schedule.blocks_per_step / std::max(data.n_blocks(), schedule.blocks_per_step), 1);
     // The first fold's network has come most of the way.
-    schedule.n_steps = ceil_div(schedule.n_steps, 2);
+    schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
     for (double& rate : schedule.rates) rate *= 0.7;
     network = descend(network, data, schedule, study_.random, study_.executor);
   }

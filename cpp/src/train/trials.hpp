@@ -29,9 +29,11 @@ class Trials {
 
   // Trains the recipes side by side.
   std::vector<Trial> train(const std::vector<Recipe>& recipes);
-  // The layer that leave-one-out would choose without gradients; for regression only, as is `polished`.
+  // The same recipe with twice the units.
+  Trial doubled(const Trial& trial);
+  // The layer that leave-one-out would choose without gradients.
   Trial self_organized();
-  // Goes on from a trial, in the form of `recipe`, if that is affordable.
+  // Goes on from a trial, in the form of `recipe`, if that is affordable. For regression only.
   std::optional<Trial> polished(const Trial& trial, const Recipe& recipe);
 
   // Carries a trial on to all rows.
@@ -40,6 +42,7 @@ class Trials {
  private:
   template <class Train>
   void run(std::vector<Trial>& trials, Train train);
+  const Units& sketch(Index size);
   Index polish_iterations(const Recipe& recipe) const;
 
   Study& study_;

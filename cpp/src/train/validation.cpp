@@ -6,21 +6,16 @@
 #include "train/readout.hpp"
 
 namespace rbfnet {
-namespace {
 
-// log Σ exp(a · score) − a · own score, with `smoothing` of the truth spread over all classes. Two classes
-// have one score, against 0.
-double log_loss(std::span<const double> scores, Index label, double sharpness, double smoothing) {
-  const double pair[] = {0, scores[0]};
-  if (scores.size() == 1) scores = pair;
-  const double largest = std::ranges::max(scores);
-  double total = 0, mean = 0;
-  for (const double score : scores)
-    total += std::exp(sharpness * (score - largest)), mean += score / scores.size();
-  return std::log(total) + sharpness * (largest - std::lerp(scores[label], mean, smoothing));
+std::vector<double> probabilities(std::span<const double> scores, double sharpness) {
+  std::vector<double> shares(scores.size() == 1);
+  shares.insert(shares.end(), scores.begin(), scores.end());
+  const double largest = std::ranges::max(shares);
+  double total = 0;
+  for (double& share : shares) total += share = std::exp(std::max(sharpness * (share - largest), -700.0));
+  for (double& share : shares) share /= total;
+  return shares;
 }
-
-}  // namespace
 
 Matrix<double> predictions(const Model& model, const Samples& samples, Executor& executor) {
   Matrix<double> outputs(samples.size(), model.n_outputs());
@@ -108,29 +103,36 @@ Validation validate_scores(const std::vector<Matrix<double>>& scores, const std:
   double n_rows = 0, total_weight = 0;
   for (const Fold& fold : folds)
     n_rows += fold.validation.size(), total_weight += fold.validation.total_weight();
-  // Without a little doubt about the labels, rows that are all classified right would ask for certainty.
-  const auto losses_at = [&](double sharpness) {
-    Losses losses;
+  const auto for_each_row = [&](double sharpness, auto visit) {
     for (std::size_t f = 0; f < folds.size(); ++f) {
       const Samples& rows = folds[f].validation;
       for (Index i = 0; i < rows.size(); ++i)
-        losses.rows.push_back(rows.weight(i) * n_rows / total_weight *
-                              log_loss(scores[f].row(i), rows.label(i), sharpness, 1 / (n_rows + 2)));
+        visit(scores[f].row(i), probabilities(scores[f].row(i), sharpness), rows.label(i),
+              rows.weight(i) / total_weight);
     }
-    return losses;
   };
-  // The loss is convex in the factor, so steps that halve find its least.
-  Validation best{losses_at(1)};
-  for (double octaves = 1; octaves > 0.1; octaves /= 2) {
-    for (const double factor : {std::exp2(-octaves), std::exp2(octaves)}) {
-      for (double next; (next = best.sharpness * factor) > 0.05 && next < 5;) {
-        Losses losses = losses_at(next);
-        if (!losses.beat(best.losses)) break;
-        best.losses = std::move(losses), best.sharpness = next;
-      }
-    }
+  // The log loss is convex in the factor, so bisection on its slope finds the least. Without a little doubt
+  // about the labels, rows that are all classified right would ask for certainty.
+  const double doubt = 1 / (n_rows + 2);
+  double low = 1.0 / 16, high = 4;
+  for (int step = 0; step < 7; ++step) {
+    double slope = 0;
+    for_each_row(std::sqrt(low * high), [&](auto row, const auto& shares, Index label, double weight) {
+      const Index first = std::ssize(shares) - std::ssize(row);
+      for (Index c = first; c < std::ssize(shares); ++c)
+        slope += weight * row[c - first] * (shares[c] - (1 - doubt) * (c == label) - doubt / shares.size());
+    });
+    (slope > 0 ? high : low) = std::sqrt(low * high);
   }
-  return best;
+
+  // Choices are compared by the Brier score, which a few confident mistakes cannot dominate.
+  Validation validation{.losses = {}, .sharpness = std::sqrt(low * high)};
+  for_each_row(validation.sharpness, [&](auto, const auto& shares, Index label, double weight) {
+    const double squares = std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
+    validation.losses.rows.push_back(weight * n_rows * (squares - 2 * shares[label] + 1));
+    validation.log_loss -= weight * std::log(shares[label]);
+  });
+  return validation;
 }
 
 }  // namespace rbfnet

@@ -10,10 +10,11 @@
 namespace rbfnet {
 
 struct Validation {
-  Losses losses;               // squared errors in standardised targets, or log losses
+  Losses losses;               // squared errors: of standardised targets, or of calibrated probabilities
   double ridge = 0;            // regression: the one that did best
   Matrix<double> residuals{};  // regression: of the validation rows
   double sharpness = 1;        // classes: the factor on the scores that calibrates them
+  double log_loss = 0;         // classes
 };
 
 // Least squares for one fold's units at a range of ridges, or at the one given.
@@ -36,6 +37,9 @@ class RidgePath {
 
 // `scores` holds a classifier's outputs for each fold's validation rows.
 Validation validate_scores(const std::vector<Matrix<double>>& scores, const std::vector<Fold>& folds);
+
+// The softmax of one row's scores times `sharpness`. Two classes have one score, against 0.
+std::vector<double> probabilities(std::span<const double> scores, double sharpness = 1);
 
 Matrix<double> predictions(const Model& model, const Samples& samples, Executor& executor);
 
