@@ -6,7 +6,7 @@
 
 namespace rbfnet {
 
-std::vector<Fold> make_folds(const Samples& samples, Random& random) {
+std::vector<Fold> make_folds(const Samples& samples, Random random) {
   constexpr Index kParts = 6, kMostHeldOut = 8000;
   const Index n = samples.size(), stride = std::max(std::min(kParts, n), n / kMostHeldOut);
   const Index n_folds = n < 600 ? stride : n < 2000 ? 4 : n < 7000 ? 2 : 1;

@@ -13,7 +13,7 @@ struct Fold {
 };
 
 // Disjoint sixths of the shuffled rows, with classes dealt evenly: all six on few rows, down to one on many.
-std::vector<Fold> make_folds(const Samples& samples, Random& random);
+std::vector<Fold> make_folds(const Samples& samples, Random random);
 
 // The weighted loss of every validation row, fold after fold.
 struct Losses {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "train/readout.hpp"
+#include "train/screening.hpp"
 #include "train/trials.hpp"
 
 namespace rbfnet {
@@ -19,41 +20,50 @@ constexpr double kLinearMargin = 2;        // and a linear tail, which extrapola
 constexpr Index kCheapLogistic = 6000;     // rows × outputs up to which fixed units are tried for classes
 constexpr double kMostLost = 1.02;         // by a smaller network, however noisy the comparison
 constexpr double kDecayStep = 3;
-constexpr double kSmooth = 1e-3, kExact = 1e-16;  // mean squared errors, relative to the targets' variance
+// Mean squared errors, relative to the targets' variance.
+constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
 
 // Coordinate search: the form first, on a small network, then the decay, the size and the polish.
 class Search {
  public:
-  explicit Search(Study& study)
-      : study_(study),
-        options_(study.options),
-        trials_(study),
-        is_regression_(study.sample.n_classes() == 0) {}
+  // Tries the forms. `n_features` is that of the final network.
+  Search(Study& study, Index n_features) : study_(study), options_(study.options), n_features_(n_features), trials_(study) {
+    const Index n = study.sample.size(), size = study.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
+    std::vector<Recipe> recipes = forms(size);
+    if (size >= kDearSize) {
+      recipes.resize(1);
+      is_settled_ = true;
+    } else if (is_regression() || n * study.sample.n_outputs() <= kCheapLogistic) {
+      fixed_ = trials_.self_organized();
+      is_settled_ = is_regression() && fixed_has_form() && fixed_->losses().mean() < kExact;
+      if (is_settled_) recipes.clear();
+    }
+    for (Trial& trial : trials_.train(recipes)) offer(std::move(trial));
+  }
 
-  LayerChoice run() {
-    const Index n = study_.sample.size(), size = study_.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
-    if (size >= kDearSize) return trials_.finish(trials_.train({forms(size)[0]})[0]);
-    std::optional<Trial> fixed;
-    if (is_regression_ || n * study_.sample.n_outputs() <= kCheapLogistic) fixed = trials_.self_organized();
-    const bool has_form = options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
-    if (is_regression_ && has_form && fixed->losses().mean() < kExact) return trials_.finish(*fixed);
+  const Trial& leader() const {
+    // The best of many trials looks better than it is, so it has to win clearly.
+    const double margin = study_.sample.size() < 500 ? 2 : 1;
+    return !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), margin)) ? *fixed_ : *best_;
+  }
 
-    for (Trial& trial : trials_.train(forms(size))) offer(std::move(trial));
-    if (fixed && fixed->recipe.degree == 1 && !options_.degree && fixed->losses().mean() < 0.25)
+  LayerChoice finish() {
+    if (is_settled_) return trials_.finish(leader());
+    if (fixed_ && fixed_->recipe.degree == 1 && !options_.degree && fixed_->losses().mean() < kMostlyLinear)
       offer(train_with([](Recipe& recipe) { recipe.degree = 1; }), kLinearMargin);
     tune_decay();
     if (!study_.size && !grow()) shrink();
-    if (!fixed) return trials_.finish(*best_);
-
-    if (is_regression_ && std::min(best_->losses().mean(), fixed->losses().mean()) < kSmooth) polish(*fixed);
-    // The best of many trials looks better than it is, so it has to win clearly.
-    if (has_form && !best_->losses().beat(fixed->losses(), n < 500 ? 2 : 1)) best_ = fixed;
-    return trials_.finish(*best_);
+    if (is_regression() && leader().losses().mean() < kSmooth) polish();
+    return trials_.finish(leader());
   }
 
  private:
+  bool is_regression() const { return study_.sample.n_classes() == 0; }
+  // Whether the self-organised layer has the covariance that was asked for.
+  bool fixed_has_form() const { return options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes]; }
+
   bool fits_own_axes(Index size) const {
-    return options_.norm == Norm::euclidean && size * std::pow(study_.X.cols(), 2.0) <= kMaxMatrixCells;
+    return options_.norm == Norm::euclidean && size * std::pow(n_features_, 2.0) <= kMaxMatrixCells;
   }
 
   // The forms that the options allow, the most promising first.
@@ -143,20 +153,19 @@ class Search {
     }
   }
 
-  void polish(const Trial& fixed) {
+  void polish() {
     Recipe freed = best_->recipe;
-    freed.moves_units = true, freed.width = 1;
-    if (best_->method == Trial::Method::adam)
-      if (auto trial = trials_.polished(*best_, best_->recipe)) offer(std::move(*trial));
-    freed.size = fixed.recipe.size, freed.degree = fixed.recipe.degree;
-    if (auto trial = trials_.polished(fixed, freed)) offer(std::move(*trial));
+    if (auto trial = trials_.polished(*best_, freed)) offer(std::move(*trial));
+    freed.size = fixed_->recipe.size, freed.degree = fixed_->recipe.degree, freed.moves_units = true, freed.width = 1;
+    if (auto trial = trials_.polished(*fixed_, freed)) offer(std::move(*trial));
   }
 
   Study& study_;
   const FitOptions& options_;
+  Index n_features_;
   Trials trials_;
-  bool is_regression_;
-  std::optional<Trial> best_;
+  std::optional<Trial> fixed_, best_;  // the self-organised layer, and the best trained one
+  bool is_settled_ = false;
 };
 
 }  // namespace
@@ -166,6 +175,18 @@ bool calls_for_supervision(const Study& study) {
   return (free[kCenters] || free[kScales] || free[kRelevance]) && study.sample.size() >= kLeastRows;
 }
 
-LayerChoice supervise(Study& study) { return Search(study).run(); }
+LayerChoice supervise(Study& study) {
+  Search search(study, study.X.cols());
+  std::vector<Index> features = telling_features(study);
+  if (features.empty()) return search.finish();
+  study.say("trying the ", features.size(), " features that matter on their own");
+  NarrowStudy narrow(study, std::move(features));
+  Search narrow_search(narrow.study(), study.X.cols());
+  // The features were picked with the held-out rows in view, which flatters them a little.
+  if (!narrow_search.leader().losses().beat(search.leader().losses(), 2)) return search.finish();
+  LayerChoice choice = narrow_search.finish();
+  choice.units = narrow.widen(std::move(choice.units));
+  return choice;
+}
 
 }  // namespace rbfnet

@@ -25,7 +25,7 @@ Trials::Trials(Study& study)
     : study_(study),
       trainer_(study),
       organizer_(study, starting_form(study.options)),
-      folds_(make_folds(study.sample, study.random)) {
+      folds_(make_folds(study.sample, Random(study.options.seed))) {
   for (const Fold& fold : folds_) {
     training_.emplace_back(fold.training, trainer_.scaling(), study.targets);
     if (study.sample.n_classes() > 0)

@@ -25,7 +25,7 @@ class Trials {
  public:
   explicit Trials(Study& study);
 
-  Trainer& trainer() { return trainer_; }
+  const Trainer& trainer() const { return trainer_; }
 
   // Trains the recipes side by side.
   std::vector<Trial> train(const std::vector<Recipe>& recipes);
