@@ -123,6 +123,32 @@ def test_descent_finds_the_weights_that_cholesky_does(rng, data, inv_cov, norm):
         assert descended.n_iter_ > 1
 
 
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("scale", [[1e8, 1e8, 1e8], [1e-8, 1e-8, 1e-8], [1e7, 1, 1e-2]], ids=str)
+def test_descent_under_a_matrix_in_any_units(rng, data, scale, norm):
+    X, y = data[0] * scale, data[1]
+    matrix = reference.random_inv_cov(rng, "full", 10, 3) / np.outer(scale, scale)
+    options = dict(centers=X[:10], inv_cov=matrix, norm=norm, ridge=0.1)
+    assert_allclose(
+        fit(X, y, solver="gradient", **options).predict(X), fit(X, y, **options).predict(X), atol=1e-3
+    )
+
+
+def test_descent_with_widths_far_below_the_spacing(data):
+    X, y = 1e8 * data[0], data[1]
+    options = dict(centers=X[:10], sigma=1, basis="linear", ridge=0)
+    assert_allclose(
+        fit(X, y, solver="gradient", **options).predict(X), fit(X, y, **options).predict(X), atol=1e-2
+    )
+
+
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("covariance", ["full", "local_full"])
+def test_descent_under_a_metric_of_rank_zero(covariance, norm):
+    net = fit([[1, 2]], [3], covariance=covariance, norm=norm, solver="gradient")
+    assert_allclose(net.predict([[1, 2], [5, 0]]), 3)
+
+
 def test_max_iter_bounds_descent(data):
     assert fit(*data, n_centers=20, refine=False, solver="gradient", max_iter=3).n_iter_ == 3
 
@@ -535,6 +561,13 @@ def test_redundant_columns_cost_nothing(rng, covariance, refine):
         assert error(np.column_stack([X, column])) < 1.15 * plain
 
 
+@pytest.mark.parametrize("basis", ["gaussian", "thin_plate"])
+def test_a_given_matrix_is_refined_beside_a_constant_column(rng, data, basis):
+    X, y = np.column_stack([data[0], np.full(200, 7)]), data[1]
+    matrix = reference.random_inv_cov(rng, "full", 14, 4)
+    assert fit(X, y, n_centers=14, basis=basis, inv_cov=matrix, refine="all", max_iter=60).score(X, y) > 0.95
+
+
 @pytest.mark.parametrize("sigma", ["auto", "neighbors", "max_distance"])
 @pytest.mark.parametrize("centers", CENTER_RULES)
 def test_three_distinct_rows_give_three_centers(centers, sigma):
@@ -569,10 +602,11 @@ def test_flat_units_without_a_ridge():
 @pytest.mark.parametrize(("n", "d"), [(1, 3), (2, 3), (5, 3), (10, 3), (10, 40), (45, 100)])
 def test_few_rows_do_about_as_well_as_the_mean_or_ridge_regression(rng, n, d):
     errors = []
-    for _ in range(20 if n <= 10 else 2):
+    for _ in range(60 if n <= 10 else 2):
         X = rng.normal(size=(n + 200, d))
         y = X[:, :3].sum(axis=1) + 0.5 * rng.normal(size=n + 200)
         fits = fit(X[:n], y[:n]), Ridge().fit(X[:n], y[:n])
+        assert_rebuilds(fits[0], X)
         errors.append(
             [*(rmse(each, X[n:], y[n:]) for each in fits), np.sqrt(np.mean((y[n:] - y[:n].mean()) ** 2))]
         )
@@ -592,6 +626,11 @@ def test_a_constant_target_or_constant_rows_give_the_mean(rng, n, options):
     assert_allclose(
         fit(np.ones((n, 3)), y + 1e3, **options).predict(X), y.mean() + 1e3, atol=0.2 * y.std() + 1e-9
     )
+
+
+def test_few_rows_of_a_curve_are_still_followed():
+    X, queries = np.linspace(0, 6, 8)[:, None], np.linspace(0, 6, 50)[:, None]
+    assert rmse(fit(X, np.sin(X[:, 0])), queries, np.sin(queries[:, 0])) < 0.05
 
 
 def test_any_layout_gives_the_same_fit_and_is_left_alone(data):

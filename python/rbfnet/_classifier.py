@@ -63,7 +63,8 @@ class RBFClassifier(Network):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable label of each row."""
         state = self._fitted()
-        scores, classes = self._outputs(X, state), state["classes_"]
+        scores = self._outputs(X, state)
+        classes: NDArray[Any] = state["classes_"]
         return classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:

@@ -65,7 +65,8 @@ def class_weights(
     """The factor on each class's rows."""
     totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.divide(totals[totals > 0].mean(), totals, out=np.ones_like(totals), where=totals > 0)
+        mean = float(totals[totals > 0].mean())
+        return mean / np.where(totals > 0, totals, mean)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, but is {class_weight!r}")
     unknown = class_weight.keys() - set(classes)

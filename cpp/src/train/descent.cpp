@@ -12,6 +12,15 @@ namespace {
 
 constexpr Index kSlices = 16;
 
+double mean_square_activation(const Units& units, const Samples& rows, Executor& executor) {
+  constexpr Index kRows = 64;
+  Random random(0);
+  const Matrix<double> X = rows.select(random.sample(rows.size(), kRows)).features();
+  Matrix<double> values(X.rows(), units.count());
+  Activations(units, false, executor).write(X, values.view(), false, executor);
+  return std::inner_product(values.data(), values.data() + values.size(), values.data(), 0.0) / values.size();
+}
+
 // The variables are a matrix with a column for each output: the weights, the bias, then the slopes.
 class WeightProblem {
  public:
@@ -28,7 +37,11 @@ class WeightProblem {
         x_((units.count() + tail_size(degree, units.n_features())) * rows.n_outputs()) {
     if (rows.n_classes() > 0 && degree >= 0) set_prior_odds(network_, rows);
     exchange(x_, network_, [](double& variable, double& parameter) { variable = parameter; });
-    if (study.options.solver == Solver::gradient) return;
+    if (study.options.solver == Solver::gradient) {
+      if (!network_.normalize)
+        unit_square_ = std::max(mean_square_activation(units, rows, study.executor), 1.0);
+      return;
+    }
     // The Gram matrix bounds the log loss's curvature, and takes the units' overlap out of the problem.
     const Regressors regressors(units, network_.normalize, network_.counts, std::min(degree, 0), false, rows,
                                 study.executor);
@@ -63,6 +76,10 @@ class WeightProblem {
         curvature->solve({vector.data(), curvature->size(), k}, study_.executor);
         for (double& value : vector.first(curvature->size() * k)) value *= rows_.total_weight();
       };
+    } else if (unit_square_ > 1) {
+      problem.precondition = [&](std::span<double> vector) {
+        for (double& value : vector.first(n_penalized)) value /= unit_square_;
+      };
     }
     return minimize(problem, x_, study_.executor);
   }
@@ -84,7 +101,8 @@ class WeightProblem {
   static TargetScaling scaled_targets(int degree, const Study& study) {
     TargetScaling targets = study.targets;
     // As in least squares, an automatic ridge pulls normalised units towards the mean, not towards 0.
-    const bool centers_targets = study.options.is_normalized() && !study.options.ridge;
+    // Without a ridge, starting there just saves steps.
+    const bool centers_targets = study.options.is_normalized() && study.options.ridge.value_or(0) == 0;
     if (degree < 0 && !centers_targets) std::ranges::fill(targets.origin, 0);
     return targets;
   }
@@ -125,6 +143,7 @@ class WeightProblem {
   Objective<double> objective_;
   std::vector<double> x_;
   std::optional<NormalEquations> equations_;
+  double unit_square_ = 1;  // bases that grow can dwarf the tail's columns, which would then never move
 };
 
 }  // namespace

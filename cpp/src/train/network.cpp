@@ -20,14 +20,29 @@ Matrix<double> dense_factor(const Network& network, Index unit) {
   return factor;
 }
 
-// A square factor of one inv_cov. Where the norm allows, its columns' lengths move out into `lengths`.
+// A square factor of one inv_cov, whose columns' lengths move out into `lengths`.
 Matrix<double> split_factor(View<const double> inv_cov, Norm norm, std::span<double> lengths) {
   const Index d = inv_cov.cols;
+  for (Index k = 0; k < d; ++k) lengths[k] = inv_cov(k, k) > 0 ? std::sqrt(inv_cov(k, k)) : 1;
   Matrix<double> factor = semidefinite_factor(inv_cov, "inv_cov");
-  for (Index k = 0; k < d; ++k)
-    lengths[k] = norm == Norm::euclidean && inv_cov(k, k) > 0 ? std::sqrt(inv_cov(k, k)) : 1;
+  if (factor.empty()) return Matrix<double>(d, d);
+  // The Manhattan norm is defined by the root of the matrix as it stands; any factor serves the Euclidean.
+  if (norm == Norm::manhattan) factor = symmetric_factor(factor);
   for (Index i = 0; i < factor.size(); ++i) factor.values()[i] /= lengths[i % d];
-  return symmetric_factor(factor);
+  return norm == Norm::manhattan ? factor : symmetric_factor(factor);
+}
+
+// Widths far from the data's own size would pass the bound on λ: this takes out a common part, and returns it.
+// Constant features are silenced, or centres could move along them and `to_units` would lose that.
+double bound_relevance(std::span<double> relevance, const Scaling& scaling) {
+  double least = HUGE_VAL, most = -HUGE_VAL;
+  for (Index k = 0; k < std::ssize(relevance); ++k)
+    if (!scaling.is_constant(k)) least = std::min(least, relevance[k]), most = std::max(most, relevance[k]);
+  const double middle = least <= most ? (least + most) / 2 : 0;
+  const double excess = middle - std::clamp(middle, -kMaxLogScale / 2, kMaxLogScale / 2);
+  for (Index k = 0; k < std::ssize(relevance); ++k)
+    relevance[k] = scaling.is_constant(k) ? -kMaxLogScale : relevance[k] - excess;
+  return excess;
 }
 
 Network without_metric(const Units& units, const Scaling& scaling, Index n_outputs) {
@@ -161,6 +176,9 @@ Network to_network(const Units& units, const Scaling& scaling, Index n_outputs) 
     for (Index k = 0; k < d; ++k) unit_logs[j] += (logs(j, k) -= network.relevance(0, k)) / d;
     for (Index k = 0; k < d; ++k) has_rest |= std::abs(logs(j, k) -= unit_logs[j]) > 1e-9;
   }
+
+  const double excess = bound_relevance(network.relevance.values(), scaling);
+  for (double& value : unit_logs) value += excess;
 
   if (n_matrices > 1 || (n_matrices == 1 && has_rest))
     network.local = LocalMetric::full;

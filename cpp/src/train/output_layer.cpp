@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "train/descent.hpp"
+#include "train/linear_rival.hpp"
 #include "train/readout.hpp"
 #include "train/spread.hpp"
 
@@ -30,6 +31,16 @@ double root_mean_square(std::span<const double> values) {
   return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / values.size());
 }
 
+Readout adopt(LinearRival rival, Report& report, double& optimism) {
+  const RidgeScore& score = rival.score;
+  report.ridge = score.ridge, report.degree = 1, report.solver = "cholesky";
+  report.validation_error = std::sqrt(score.loo_error / rival.readout.bias.size());
+  report.repairs.push_back(
+      "the units did no better than ridge regression on so few rows, which is used instead");
+  optimism = score.training_error > 0 ? std::sqrt(score.loo_error / score.training_error) : 1;
+  return std::move(rival.readout);
+}
+
 }  // namespace
 
 Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions& options, Study* study,
@@ -52,7 +63,11 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
     if (problem.score())
       report.validation_error = std::sqrt(problem.score()->loo_error / samples.n_outputs());
     if (!choice.validation) optimism = problem.optimism();
-    if (options.solver == Solver::cholesky) {
+    if (auto rival = problem.score() ? better_linear_fit(*problem.score(), choice.units.count(), samples,
+                                                         options, executor)
+                                     : std::nullopt) {
+      readout = adopt(std::move(*rival), report, optimism);
+    } else if (options.solver == Solver::cholesky) {
       auto solution = problem.solve();
       readout = std::move(solution.readout);
       report.solver = kLeastSquaresMethodNames[int(solution.method)];
