@@ -26,7 +26,7 @@ LinearRival regress(Index n_units, const Samples& samples, Executor& executor) {
   design.weights = samples.weights(), design.n_unpenalized = 1;
   // Few rows can lie near a plane by chance, so a little ridge always stays. Exact planes go to the plain
   // tail.
-  const double least_ridge = 0.3 * samples.total_weight() / n;
+  const double least_ridge = 0.03 * samples.total_weight() / n;
   const auto [solution, score] = solve_with_best_ridge(design, {.least = least_ridge}, executor);
 
   Readout readout{Matrix<double>(n_units, k), means, Matrix<double>(d, k)};
@@ -49,7 +49,7 @@ std::optional<LinearRival> better_linear_fit(const RidgeScore& score, Index n_un
   if (n < 3 || n > kFewRows || samples.n_features() > kMostFeatures || !is_open(options)) return {};
   LinearRival rival = regress(n_units, samples, executor);
   // The units' score is the luckiest of many widths, the more so the fewer the rows.
-  const double luck = 1 + std::pow(12.0 / n, 3);
+  const double luck = 1 + std::pow(12.0 / n, 4);
   if (luck * score.loo_error <= rival.score.loo_error) return {};
   return rival;
 }
