@@ -7,7 +7,7 @@ project(rbfnet VERSION ${version} LANGUAGES CXX)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-option(RBFNET_PYTHON "Build the Python extension" ${SKBUILD})
+option(RBFNET_PYTHON "Build the Python extension" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

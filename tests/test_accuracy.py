@@ -1,4 +1,4 @@
-"""The default fit on generated data that defeats a plain recipe. Bounds are set by the noise or by a rival."""
+"""The default fit on generated data that defeats a plain recipe."""
 
 import numpy as np
 import pytest
@@ -133,7 +133,9 @@ def test_rows_sorted_by_class():
 def test_log_loss_is_no_worse_than_a_platt_scaled_svm(data):
     X, y = data()
     rival = CalibratedClassifierCV(make_pipeline(StandardScaler(), SVC()), ensemble=False)
-    ours, theirs = (model.fit(X[:1500], y[:1500]).predict_proba(X[1500:]) for model in (RBFClassifier(), rival))
+    ours, theirs = (
+        model.fit(X[:1500], y[:1500]).predict_proba(X[1500:]) for model in (RBFClassifier(), rival)
+    )
     assert log_loss(y[1500:], ours) <= log_loss(y[1500:], theirs)
 
 

@@ -14,20 +14,18 @@ std::vector<double> to_vector(const std::optional<Doubles>& array) {
 }
 
 Units make_units(const Doubles& centers, const Doubles& sigma, const std::optional<Doubles>& inv_cov,
-                 std::string_view basis, std::string_view norm, const std::optional<Doubles>& projection) {
+                 std::string_view basis, std::string_view norm) {
   return {to_matrix(centers),
           to_matrix(sigma),
           to_matrix(inv_cov),
           parse_option<Basis>("basis", basis, kBasisNames),
-          parse_option<Norm>("norm", norm, kNormNames),
-          to_matrix(projection)};
+          parse_option<Norm>("norm", norm, kNormNames)};
 }
 
 Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
-                     bool normalize, const std::optional<Doubles>& counts,
-                     const std::optional<Doubles>& ranges) {
+                     bool normalize, const std::optional<Doubles>& counts) {
   return {to_matrix(weights), to_vector(bias),   to_matrix(linear),
-          normalize,          to_vector(counts), to_vector(ranges)};
+          normalize,          to_vector(counts)};
 }
 
 // Calls `job(X, out, executor)` on views of the precision that the two arrays share.
@@ -71,7 +69,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly("centers", copied(&Units::centers))
       .def_property_readonly("sigma", copied(&Units::sigma))
       .def_property_readonly("inv_cov", copied(&Units::inv_cov))
-      .def_property_readonly("projection", copied(&Units::projection))
+      .def_property_readonly("count", &Units::count)
+      .def_property_readonly("has_projection", [](const Units& units) { return !units.projection.empty(); })
       .def("without_projection", &without_projection)
       .def_property_readonly("basis", [](const Units& units) { return name_of(units.basis); })
       .def_property_readonly("norm", [](const Units& units) { return name_of(units.norm); });
@@ -82,8 +81,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly("bias", copied(&Readout::bias))
       .def_property_readonly("linear", copied(&Readout::linear))
       .def_readonly("normalize", &Readout::normalize)
-      .def_property_readonly("counts", copied(&Readout::counts))
-      .def_property_readonly("ranges", copied(&Readout::ranges));
+      .def_property_readonly("counts", copied(&Readout::counts));
 
   py::class_<Model>(module, "Model")
       .def(py::init([](const Units& units, const Readout& readout) {

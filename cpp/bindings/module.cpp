@@ -20,4 +20,5 @@ PYBIND11_MODULE(_core, module) {
   bind_model(module);
   bind_objective(module);
   bind_train(module);
+  bind_io(module);
 }

@@ -50,16 +50,7 @@ py::dict to_dict(const Report& report, const Units& units) {
 
 void bind_train(py::module_& module) {
   py::class_<Uncertainty>(module, "Uncertainty")
-      .def(py::pickle(
-          [](const Uncertainty& u) {
-            return py::make_tuple(to_array(u.anchors.centers), to_array(u.anchors.sigma), u.radius, u.noise,
-                                  u.deviation, u.is_bounded);
-          },
-          [](const py::tuple& state) {
-            const auto& [centers, sigma, radius, noise, deviation, is_bounded] = state.cast<
-                std::tuple<Doubles, Doubles, double, std::vector<double>, std::vector<double>, bool>>();
-            return Uncertainty{{to_matrix(centers), to_matrix(sigma)}, radius, noise, deviation, is_bounded};
-          }))
+      .def_property_readonly("n_outputs", [](const Uncertainty& uncertainty) { return uncertainty.noise.size(); })
       .def("spread", [](const Uncertainty& uncertainty, const py::array& X, Index n_threads) {
         const Table rows = as_table(X);
         return to_array(

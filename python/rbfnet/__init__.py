@@ -7,6 +7,7 @@ from ._info import info
 from ._lstsq import lstsq
 from ._model import Model
 from ._regressor import RBFNetwork
+from ._storage import load
 from ._units import activations, distances
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "distances",
     "info",
     "kmeans",
+    "load",
     "lstsq",
 ]

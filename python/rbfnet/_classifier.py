@@ -7,14 +7,19 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _core
 from ._estimator import checked_weights
 from ._inputs import Floats, as_table
 from ._labels import as_labels, class_weights, encode
 from ._network import Network
 
 
+def _score_shape(n_classes: int) -> tuple[int, ...]:
+    return (n_classes,) if n_classes > 2 else ()
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
-class RBFClassifier(Network):
+class RBFClassifier(Network, stored_as="RBFClassifier"):
     """A radial-basis-function network with a softmax output and calibrated probabilities.
 
     It takes labels of any type, and has the parameters and attributes of `RBFNetwork`. Its loss is the log
@@ -50,9 +55,7 @@ class RBFClassifier(Network):
             classes, codes = classes[present], np.minimum(np.searchsorted(present, codes), len(present) - 1)
         # A single class has nothing to tell apart, and is fitted as the constant score 0.
         n_classes = len(classes) if len(classes) > 1 else 0
-        fitted = self._train(
-            rows, codes.astype(np.float64), weights, n_classes, (n_classes,) if n_classes > 2 else ()
-        )
+        fitted = self._train(rows, codes.astype(np.float64), weights, n_classes, _score_shape(n_classes))
         self._commit(X, rows.shape[1], classes_=classes, **fitted)
         return self
 
@@ -86,6 +89,13 @@ class RBFClassifier(Network):
         if labels.shape != predicted.shape:
             raise ValueError(f"y must have shape {predicted.shape}, but has shape {labels.shape}")
         return float(np.average(predicted == labels, weights=checked_weights(sample_weight, len(labels))))
+
+    def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
+        (n_classes,) = vars(self)["classes_"].shape
+        if n_classes == 0 or self.model_._output_shape != _score_shape(n_classes):
+            raise ValueError(
+                f"the model file is malformed: it has {n_classes} classes for {n_outputs} scores"
+            )
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

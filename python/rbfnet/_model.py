@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._inputs import Floats, as_columns, as_floats, as_output, as_table, as_threads
+from ._storage import Storable
 from ._units import make_units, new_result
 
 Normalize = bool | Literal["counts"]
 
 
-class Model:
+class Model(Storable, stored_as="Model"):
     """A radial-basis-function network with known parameters: immutable, and safe to share between threads.
 
     It computes `bias + x @ linear + Σ weights[j] φ(ρⱼ)`, where ρⱼ is the length of `(x − centers[j]) / sigma`
@@ -58,7 +59,6 @@ class Model:
             None if linear is None else _shaped(linear, "linear", (d, *outputs)),
             bool(normalize),
             None if counts is None else _shaped(counts, "counts", (m,)),
-            None,
         )
         self._core = _core.Model(make_units(centers, basis, sigma, inv_cov, norm), readout)
         self._output_shape: tuple[int, ...] = outputs
@@ -120,7 +120,7 @@ class Model:
     @property
     def sigma(self) -> float | Floats:
         units = self._core.units
-        sigma = np.ones((1, 1)) if units.projection.size else units.sigma
+        sigma = np.ones((1, 1)) if units.has_projection else units.sigma
         return float(sigma[0, 0]) if sigma.size == 1 else sigma[:, 0] if sigma.shape[1] == 1 else sigma
 
     @property
@@ -146,14 +146,25 @@ class Model:
         m, d = self.centers.shape
         return f"<rbfnet.Model: {m} {self.basis} units, {d} features, {self._core.n_outputs} outputs>"
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        u, r = self._core.units, self._core.readout
-        units = (u.centers, u.sigma, u.inv_cov, u.basis, u.norm, u.projection)
-        return units, (r.weights, r.bias, r.linear, r.normalize, r.counts, r.ranges), self._output_shape
+    def _store(self, archive: _core.Archive) -> dict[str, Any]:
+        archive.put_model(self._core)
+        return {"has_output_axis": self._output_shape != ()}
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        units, readout, self._output_shape = state
-        self._core = _core.Model(_core.Units(*units), _core.Readout(*readout))
+    @classmethod
+    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
+        core = archive.get_model()
+        return cls._wrap(
+            core, (core.n_outputs,) if core.n_outputs > 1 or state.get("has_output_axis") else ()
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        archive = _core.Archive()
+        state = self._store(archive)
+        return self._unpickle, (archive.serialize(), state)
+
+    @classmethod
+    def _unpickle(cls, data: bytes, state: dict[str, Any]) -> Self:
+        return cls._restore(_core.Archive.parse(data), state)
 
 
 def as_normalize(value: object) -> Normalize:

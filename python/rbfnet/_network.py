@@ -1,7 +1,7 @@
 """What the regressor and the classifier share: parameters, the call into the core, fitted attributes."""
 
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
@@ -13,14 +13,18 @@ from ._estimator import Estimator
 from ._inputs import Floats, as_threads
 from ._model import Model, Normalize
 from ._options import core_options
+from ._storage import Storable
+from ._uncertainty import Uncertainty
 from ._units import evaluate_units
+
+_STORED = ("report_", "ridge_", "n_iter_", "feature_names_in_", "classes_")
 
 
 def _of_model(name: str) -> Any:
     return property(lambda self: getattr(self._fitted()["model_"], name), doc=f"`model_.{name}`")
 
 
-class _Fitted(Estimator, ABC):
+class _Fitted(Estimator, Storable):
     """Kept apart from the dataclass, which would take these for parameters."""
 
     model_: Model
@@ -81,7 +85,7 @@ class Network(_Fitted):
             "report_": report,
             "ridge_": report["ridge"],
             "n_iter_": report["n_iter"],
-            "_uncertainty": uncertainty,
+            **({} if uncertainty is None else {"_uncertainty": Uncertainty(uncertainty)}),
         }
 
     def _outputs(self, X: ArrayLike, state: dict[str, Any], out: Floats | None = None) -> Floats:
@@ -95,8 +99,9 @@ class Network(_Fitted):
     def transform(self, X: ArrayLike) -> Floats:
         """The (n, m) activations of the hidden layer, before any normalisation."""
         state = self._fitted()
-        units, m = state["model_"]._core.units, state["report_"]["n_centers"]
-        return evaluate_units(units, m, self._queries(X, state), False, None, self.n_threads)
+        return evaluate_units(
+            state["model_"]._core.units, self._queries(X, state), False, None, self.n_threads
+        )
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
         return self.fit(X, y, sample_weight).transform(X)
@@ -110,6 +115,32 @@ class Network(_Fitted):
         state = self._fitted()
         model: Model = state["model_"]
         return model.value_and_gradient(self._queries(X, state), self.n_threads)
+
+    def _store(self, archive: _core.Archive) -> dict[str, Any]:
+        state = self._fitted()
+        if "_uncertainty" in state:
+            state["_uncertainty"].store(archive)
+        parameters = {name: state[name] for name in self._defaults()}
+        # A generator's place in its stream is no part of a model.
+        if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
+            parameters["random_state"] = None
+        return {
+            "parameters": parameters,
+            "attributes": {name: state[name] for name in _STORED if name in state},
+            "model": state["model_"]._store(archive),
+        }
+
+    @classmethod
+    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
+        network, model = cls(**state["parameters"]), Model._restore(archive, state["model"])
+        attributes = {name: value for name, value in state["attributes"].items() if name in _STORED}
+        vars(network).update(attributes, model_=model, n_features_in_=model._core.n_features)
+        network._restore_own(archive, model._core.n_outputs)
+        return network
+
+    @abstractmethod
+    def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
+        """Finish `_restore` with what only the regressor or only the classifier has."""
 
     def _require_targets(self, y: object) -> None:
         if y is None:

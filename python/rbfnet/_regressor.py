@@ -5,12 +5,14 @@ from typing import Any, Literal, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _core
 from ._estimator import checked_weights
-from ._inputs import Floats, as_columns, as_sample_weights, as_table, as_threads
+from ._inputs import Floats, as_columns, as_sample_weights, as_table
 from ._network import Network
+from ._uncertainty import Uncertainty
 
 
-class RBFNetwork(Network):
+class RBFNetwork(Network, stored_as="RBFNetwork"):
     """A radial-basis-function network for regression. `RBFNetwork().fit(X, y)` needs no scaling or tuning.
 
     Numbers and arrays that you give are kept. "auto" and the named strategies are starting points, which
@@ -75,8 +77,7 @@ class RBFNetwork(Network):
             return self._outputs(X, state, out)
         rows = self._queries(X, state)
         mean = self._outputs(rows, state, out)
-        spread = state["_uncertainty"].spread(rows, as_threads(self.n_threads))
-        return mean, spread.reshape(mean.shape).astype(mean.dtype, copy=False)
+        return mean, state["_uncertainty"].spread(rows, self.n_threads).reshape(mean.shape)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², averaged over the outputs."""
@@ -93,6 +94,9 @@ class RBFNetwork(Network):
             (truth - np.average(truth, axis=0, weights=weights)) ** 2, axis=0, weights=weights
         )
         return float(np.mean(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0)))
+
+    def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
+        self._uncertainty = Uncertainty.restore(archive, n_outputs)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import RegressorTags

@@ -53,13 +53,13 @@ def _evaluate(
 ) -> Floats:
     rows, centers = as_table(X, "X"), as_table(centers, "centers")
     units = make_units(centers, basis, sigma, inv_cov, norm)
-    return evaluate_units(units, len(centers), rows, squared, out, n_threads)
+    return evaluate_units(units, rows, squared, out, n_threads)
 
 
 def evaluate_units(
-    units: _core.Units, m: int, rows: Floats, squared: bool, out: Floats | None, n_threads: int | None
+    units: _core.Units, rows: Floats, squared: bool, out: Floats | None, n_threads: int | None
 ) -> Floats:
-    shape = (len(rows), m)
+    shape = (len(rows), units.count)
     out = new_result(shape, rows) if out is None else as_output(out, shape, rows)
     _core.activations(units, rows, out, squared, as_threads(n_threads))
     return out
@@ -82,7 +82,6 @@ def make_units(
         None if inv_cov is None else as_inv_cov(inv_cov, m, d),
         as_name(basis, "basis"),
         as_name(norm, "norm"),
-        None,
     )
 
 

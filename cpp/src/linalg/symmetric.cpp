@@ -131,6 +131,7 @@ Matrix<double> square_of_factor(View<const double> factor) {
 // columns, so each feature stays accurate in its own units, as it would not in the eigenvectors of the
 // square.
 Matrix<double> symmetric_factor(View<const double> factor) {
+  if (factor.rows == 0) return Matrix<double>(factor.cols, factor.cols);
   // This start leaves the rotations little to do unless the units are uneven.
   const Matrix<double> turn = eigendecompose(square_of_factor(factor.transposed())).vectors;
   Matrix<double> rows(factor.rows, factor.cols);

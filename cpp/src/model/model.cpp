@@ -34,6 +34,8 @@ void validate(const Units& units, const Readout& readout) {
   require_finite(weights, "weights");
   require_finite(as_column(bias), "bias");
   require_finite(linear, "linear");
+  for (const double range : ranges)
+    require(range >= 0, "an output's range must not be negative, but is ", range);
   require_finite(as_column(counts), "counts");
   for (const double count : counts) require(count > 0, "counts must be positive, but has the value ", count);
 }
@@ -72,7 +74,7 @@ Ladder make_ladder(const Units& units, const Readout& readout, Executor& executo
   for (Index f = 0; f < readout.linear.rows(); ++f)
     for (Index o = 0; o < std::ssize(scales); ++o)
       if (scales[o] > 0)
-        least_gauge[f] = std::max(least_gauge[f], std::abs(readout.linear(f, o)) / scales[o]);
+        least_gauge[f] = std::max(least_gauge[f], std::min(std::abs(readout.linear(f, o)) / scales[o], 1e12));
 
   const Matrix<double> by_output(readout.weights.view().transposed());
   const auto error = [&](std::span<const UnitError> errors, const Extent& extent, double reach) {

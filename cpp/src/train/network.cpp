@@ -25,7 +25,6 @@ Matrix<double> split_factor(View<const double> inv_cov, Norm norm, std::span<dou
   const Index d = inv_cov.cols;
   for (Index k = 0; k < d; ++k) lengths[k] = inv_cov(k, k) > 0 ? std::sqrt(inv_cov(k, k)) : 1;
   Matrix<double> factor = semidefinite_factor(inv_cov, "inv_cov");
-  if (factor.empty()) return Matrix<double>(d, d);
   // The Manhattan norm is defined by the root of the matrix as it stands; any factor serves the Euclidean.
   if (norm == Norm::manhattan) factor = symmetric_factor(factor);
   for (Index i = 0; i < factor.size(); ++i) factor.values()[i] /= lengths[i % d];

@@ -76,13 +76,11 @@ ForEachKind<bool> free_kinds(const FitOptions& options) {
   free[kWeights] = free[kSlopes] = free[kBiases] = true;
   if (options.refine == Refine::no || options.basis == Basis::hypersphere) return free;
   const bool all = options.refine == Refine::all;
-  // A given Manhattan matrix is in raw units, where no one step size suits all its elements.
-  const bool has_raw_root = options.norm == Norm::manhattan && !options.inv_cov.empty();
   free[kCenters] = all || !options.has_fixed_centers();
   free[kScales] = all || !options.has_given_widths();
   free[kShapes] = free[kRelevance] = free[kProjection] = (all || !options.has_given_shape()) &&
                                                          options.covariance != Covariance::spherical &&
-                                                         !keeps_estimate(options) && !has_raw_root;
+                                                         !keeps_estimate(options);
   return free;
 }
 
@@ -144,7 +142,8 @@ Network Trainer::start(const Units& sketch, const Recipe& recipe) const {
   double width = free_[kScales] ? recipe.width : 1;
   if (free_[kShapes] && sketch.inv_cov.empty()) {
     if (recipe.has_projection &&
-        (network.local == LocalMetric::scalar || (network.norm == Norm::euclidean && projection_rank() == network.n_features()))) {
+        (network.local == LocalMetric::scalar ||
+         (network.norm == Norm::euclidean && projection_rank() == network.n_features()))) {
       network.projection = axes_;
       if (free_[kScales]) width *= shrinkage(network);
     }
@@ -180,14 +179,15 @@ Schedule Trainer::schedule(const Recipe& recipe, const Units& sketch, Index n_ro
   const double batch = schedule.blocks_per_step * kBlockRows;
   // Passes over the data grow fewer as it grows, and fewer still where a step is dear.
   const double wanted = std::max(400.0, 80 * std::pow(n_rows, 0.45)) * (recipe.moves_units ? 1 : 0.25);
-  const double affordable = std::max(
-      400.0, kWorkPerUnit * std::max<Index>(recipe.size, 96) / (batch * work_per_row(recipe)));
+  const double affordable =
+      std::max(400.0, kWorkPerUnit * std::max<Index>(recipe.size, 96) / (batch * work_per_row(recipe)));
   schedule.n_steps = Index(std::min(
       {wanted, affordable, study_.options.max_iter.value_or(n_rows * 1e6) * std::max(n_rows / batch, 1.0)}));
 
   const double projection_rate = std::min(0.5, 2 / std::sqrt(double(study_.X.cols())));
   // However short the schedule, it has to be able to switch a feature off.
-  const double relevance_rate = study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
+  const double relevance_rate =
+      study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
   // Class scores have several units of log odds to cover, where a standardised target has one.
   const double weight_rate = has_classes ? 8 : 1.5;
   const ForEachKind<double> rates = {0.7 * std::min(1.0, 2 * typical_width(sketch, scaling_)),

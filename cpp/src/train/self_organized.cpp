@@ -95,8 +95,9 @@ Organizer::Candidate Organizer::search_width(const Units& units, const Candidate
   int best = 0;
   const auto improves = [&](int step) {
     if (step < lowest || step > highest || errors.contains(step)) return false;
-    // On few rows scores are noisy, and a narrower, more wrinkled fit has to win by more.
-    errors[step] = error_of(at_step(step)) * (1 + 0.5 * (highest - step) / scored_.size());
+    // On few rows scores are noisy, and a narrower, more wrinkled regression has to win by more.
+    errors[step] =
+        error_of(at_step(step)) * (1 + 0.5 * (scored_.n_classes() == 0) * (highest - step) / scored_.size());
     const bool is_best = !errors.contains(best) || errors[step] < errors[best];
     if (is_best) best = step;
     return is_best;

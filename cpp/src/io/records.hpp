@@ -1,0 +1,16 @@
+// The core's objects as entries of an archive. Reading checks everything that a constructor would.
+#pragma once
+
+#include "io/archive.hpp"
+#include "model/model.hpp"
+#include "model/uncertainty.hpp"
+
+namespace rbfnet {
+
+void put_model(Archive& archive, const Model& model);
+Model get_model(const Archive& archive, Executor& executor);
+
+void put_uncertainty(Archive& archive, const Uncertainty& uncertainty);
+Uncertainty get_uncertainty(const Archive& archive);
+
+}  // namespace rbfnet
