@@ -29,6 +29,8 @@ if(NOT xsimd_FOUND)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS cpp/src/*/*.cpp)
+file(GLOB capi_sources CONFIGURE_DEPENDS cpp/src/capi/*.cpp)
+list(REMOVE_ITEM core_sources ${capi_sources})
 add_library(rbfnet_core STATIC ${core_sources})
 target_include_directories(rbfnet_core PUBLIC cpp/src)
 target_compile_definitions(rbfnet_core PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
@@ -59,11 +61,23 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(rbfnet_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
 endif()
 
+# It has no SOVERSION, since a wheel would hold a copy for each link.
+add_library(rbfnet SHARED ${capi_sources})
+add_library(rbfnet::rbfnet ALIAS rbfnet)
+target_include_directories(rbfnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+target_link_libraries(rbfnet PRIVATE rbfnet_core)
+if(NOT APPLE)
+  # It is never unloaded, since OpenMP's idle threads would be left running in unmapped code.
+  target_link_options(rbfnet PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+                                     LINKER:-z,nodelete)
+endif()
+include(cmake/install.cmake)
+
 if(RBFNET_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE rbfnet_core)
-  install(TARGETS _core DESTINATION rbfnet)
+  install(TARGETS _core DESTINATION .)
 endif()

@@ -6,6 +6,7 @@ from ._core import version as __version__
 from ._info import info
 from ._lstsq import lstsq
 from ._model import Model
+from ._paths import get_cmake_dir, get_include, get_library
 from ._regressor import RBFNetwork
 from ._storage import load
 from ._units import activations, distances
@@ -18,6 +19,9 @@ __all__ = [
     "__version__",
     "activations",
     "distances",
+    "get_cmake_dir",
+    "get_include",
+    "get_library",
     "info",
     "kmeans",
     "load",

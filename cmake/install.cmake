@@ -1,0 +1,18 @@
+# The shared library, its headers, a CMake package and a pkg-config file. All paths in them are relative, so
+# the tree can be moved, as it is inside a wheel.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS rbfnet EXPORT rbfnet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY cpp/include/ TYPE INCLUDE)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rbfnet)
+install(EXPORT rbfnet NAMESPACE rbfnet:: FILE rbfnetConfig.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(rbfnetConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/rbfnetConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH prefix_to_lib ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH prefix_to_include ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/rbfnet.pc.in rbfnet.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/rbfnet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

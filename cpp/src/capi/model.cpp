@@ -1,0 +1,126 @@
+// Making, storing and evaluating models.
+#include "capi/arguments.hpp"
+#include "capi/barrier.hpp"
+#include "io/file.hpp"
+#include "io/records.hpp"
+
+namespace rbfnet::capi {
+namespace {
+
+std::vector<double> to_vector(const rbfnet_matrix& given, const char* name) {
+  const Matrix<double> matrix = to_matrix(given, name);
+  require(matrix.rows() <= 1 || matrix.cols() == 1, name, " must be one row or one column, but has ",
+          matrix.rows(), " × ", matrix.cols(), " values");
+  return {matrix.values().begin(), matrix.values().end()};
+}
+
+Readout to_readout(const rbfnet_readout* given) {
+  const auto& [weights, bias, linear, counts, normalize] = dereference(given, "readout");
+  Readout readout{to_matrix(weights, "weights"), to_vector(bias, "bias"), to_matrix(linear, "linear"),
+                  as_integer(normalize, "normalize", 0, 1) == 1, to_vector(counts, "counts")};
+  if (readout.bias.empty()) readout.bias.resize(readout.weights.cols());
+  return readout;
+}
+
+const Model& model_of(const rbfnet_model* handle) { return dereference(handle, "model").model; }
+
+template <class Q>
+View<const Q> as_queries(const Model& model, const Q* x, Index n_rows, Index n_features) {
+  require(n_features == model.n_features(), "n_features must be the model's ", model.n_features(),
+          ", but is ", n_features);
+  return as_view(x, n_rows, n_features, "x");
+}
+
+template <class Q>
+int predict(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* out, Index out_len,
+            int n_threads) {
+  return guarded([&] {
+    Executor executor(n_threads);
+    const Model& model = model_of(handle);
+    const auto rows = as_queries(model, x, n_rows, n_features);
+    const auto results = as_output(out, out_len, n_rows, model.n_outputs(), "out");
+    require_apart({results, "out"}, {{rows, "x"}});
+    model.predict(rows, results, executor);
+  });
+}
+
+template <class Q>
+int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
+                  Index values_len, Q* gradients, Index gradients_len, int n_threads) {
+  return guarded([&] {
+    Executor executor(n_threads);
+    const Model& model = model_of(handle);
+    const auto rows = as_queries(model, x, n_rows, n_features);
+    const auto results = as_output(values, values_len, n_rows, model.n_outputs(), "values");
+    const auto slopes =
+        as_output(gradients, gradients_len, n_rows, model.n_outputs() * n_features, "gradients");
+    require_apart({results, "values"}, {{rows, "x"}});
+    require_apart({slopes, "gradients"}, {{rows, "x"}, {results, "values"}});
+    model.differentiate(rows, results, slopes, executor);
+  });
+}
+
+}  // namespace
+}  // namespace rbfnet::capi
+
+using namespace rbfnet;
+using namespace rbfnet::capi;
+
+int rbfnet_create(const rbfnet_units* units, const rbfnet_readout* readout, rbfnet_model** model) {
+  return make_handle(model, [&] {
+    Executor executor;
+    return rbfnet_model{{to_units(units), to_readout(readout), executor}};
+  });
+}
+
+int rbfnet_load(const char* path, rbfnet_model** model) {
+  return make_handle(model, [&] {
+    Executor executor;
+    return rbfnet_model{get_model(read_archive(&dereference(path, "path")), executor)};
+  });
+}
+
+int rbfnet_save(const rbfnet_model* model, const char* path) {
+  return guarded([&] {
+    const FloatMode mode;
+    Archive archive;
+    put_model(archive, model_of(model));
+    write_archive(archive, &dereference(path, "path"));
+  });
+}
+
+void rbfnet_free(rbfnet_model* model) { delete model; }
+
+int64_t rbfnet_n_features(const rbfnet_model* model) {
+  return guarded_value<Index>(-1, [&] { return model_of(model).n_features(); });
+}
+
+int64_t rbfnet_n_outputs(const rbfnet_model* model) {
+  return guarded_value<Index>(-1, [&] { return model_of(model).n_outputs(); });
+}
+
+int64_t rbfnet_n_centers(const rbfnet_model* model) {
+  return guarded_value<Index>(-1, [&] { return model_of(model).units().count(); });
+}
+
+int rbfnet_predict_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,
+                       double* out, int64_t out_len, int n_threads) {
+  return predict(model, x, n_rows, n_features, out, out_len, n_threads);
+}
+
+int rbfnet_predict_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
+                       float* out, int64_t out_len, int n_threads) {
+  return predict(model, x, n_rows, n_features, out, out_len, n_threads);
+}
+
+int rbfnet_value_and_gradient_f64(const rbfnet_model* model, const double* x, int64_t n_rows,
+                                  int64_t n_features, double* values, int64_t values_len, double* gradients,
+                                  int64_t gradients_len, int n_threads) {
+  return differentiate(model, x, n_rows, n_features, values, values_len, gradients, gradients_len, n_threads);
+}
+
+int rbfnet_value_and_gradient_f32(const rbfnet_model* model, const float* x, int64_t n_rows,
+                                  int64_t n_features, float* values, int64_t values_len, float* gradients,
+                                  int64_t gradients_len, int n_threads) {
+  return differentiate(model, x, n_rows, n_features, values, values_len, gradients, gradients_len, n_threads);
+}
