@@ -51,7 +51,8 @@ class Encoder:
 
     def _encode_array(self, array: Any) -> Any:
         if array.dtype.kind in "OT":
-            return {"objects": [array.shape, [self.encode(item) for item in array.flat]]}
+            tag = "objects" if array.dtype.kind == "O" else "strings"
+            return {tag: [array.shape, [self.encode(item) for item in array.flat]]}
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
         if not _PLAIN_DTYPE.fullmatch(array.dtype.str) or array.dtype.type in (np.longdouble, np.clongdouble):
             raise TypeError(f"a model file cannot hold an array of dtype {array.dtype}; use pickle")
@@ -81,9 +82,10 @@ class Decoder:
                 return {self.decode(key): self.decode(item) for key, item in content}
             case "scalar":
                 return self.decode(content)[()]
-            case "objects":
+            case "objects" | "strings":
                 shape, items = content
-                return np.fromiter(map(self.decode, items), object).reshape(shape)
+                objects = np.fromiter(map(self.decode, items), object).reshape(shape)
+                return objects if tag == "objects" else objects.astype("T")
             case "array":
                 return self._decode_array(*content)
         return _TEXTUAL[tag][1](content)

@@ -7,7 +7,9 @@
 namespace rbfnet {
 namespace {
 
-Matrix<double> as_row(const std::vector<double>& values) { return Matrix<double>(View<const double>{values.data(), 1, std::ssize(values)}); }
+Matrix<double> as_row(const std::vector<double>& values) {
+  return Matrix<double>(View<const double>{values.data(), 1, std::ssize(values)});
+}
 
 std::vector<double> get_vector(const Archive& archive, const std::string& name) {
   const auto values = archive.numbers(name).values();
@@ -28,7 +30,8 @@ bool get_flag(const Archive& archive, const std::string& name) {
 // The name goes into error messages, which must stay short and readable.
 std::string_view get_name(const Archive& archive, const std::string& name) {
   const std::string& text = archive.bytes(name);
-  require(text.size() < 64 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }), name, " is not a name");
+  require(text.size() < 64 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }), name,
+          " is not a name");
   return text;
 }
 
@@ -64,11 +67,15 @@ void put_model(Archive& archive, const Model& model) {
 
 Model get_model(const Archive& archive, Executor& executor) {
   return blaming_the_file([&] {
-    Units units{archive.numbers("model/centers"), archive.numbers("model/sigma"), archive.numbers("model/inv_cov"),
+    Units units{archive.numbers("model/centers"),
+                archive.numbers("model/sigma"),
+                archive.numbers("model/inv_cov"),
                 parse_option<Basis>("basis", get_name(archive, "model/basis"), kBasisNames),
-                parse_option<Norm>("norm", get_name(archive, "model/norm"), kNormNames), archive.numbers("model/projection")};
-    Readout readout{archive.numbers("model/weights"), get_vector(archive, "model/bias"), archive.numbers("model/linear"),
-                    get_flag(archive, "model/normalize"), get_vector(archive, "model/counts"), get_vector(archive, "model/ranges")};
+                parse_option<Norm>("norm", get_name(archive, "model/norm"), kNormNames),
+                archive.numbers("model/projection")};
+    Readout readout{archive.numbers("model/weights"),    get_vector(archive, "model/bias"),
+                    archive.numbers("model/linear"),     get_flag(archive, "model/normalize"),
+                    get_vector(archive, "model/counts"), get_vector(archive, "model/ranges")};
     return Model(std::move(units), std::move(readout), executor);
   });
 }
@@ -85,10 +92,14 @@ void put_uncertainty(Archive& archive, const Uncertainty& uncertainty) {
 
 Uncertainty get_uncertainty(const Archive& archive) {
   return blaming_the_file([&] {
-    Uncertainty uncertainty{{archive.numbers("uncertainty/anchors"), archive.numbers("uncertainty/scales")},
-                            get_number(archive, "uncertainty/radius"), get_vector(archive, "uncertainty/noise"),
-                            get_vector(archive, "uncertainty/deviation"), get_flag(archive, "uncertainty/is_bounded")};
-    require(uncertainty.noise.size() == uncertainty.deviation.size(), "noise and deviation must have one size");
+    // Built apart, since GCC 12 destroys a nested aggregate twice if a later member throws.
+    Units anchors{archive.numbers("uncertainty/anchors"), archive.numbers("uncertainty/scales")};
+    Uncertainty uncertainty{std::move(anchors), get_number(archive, "uncertainty/radius"),
+                            get_vector(archive, "uncertainty/noise"),
+                            get_vector(archive, "uncertainty/deviation"),
+                            get_flag(archive, "uncertainty/is_bounded")};
+    require(uncertainty.noise.size() == uncertainty.deviation.size(),
+            "noise and deviation must have one size");
     Executor executor(1);
     static_cast<void>(Metric(uncertainty.anchors, executor));
     return uncertainty;

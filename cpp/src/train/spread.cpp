@@ -35,14 +35,14 @@ Uncertainty measure_uncertainty(const Model& model, const Samples& samples, cons
   const Samples rows = samples.subsample(std::clamp(samples.size() / 32, kLeastRows, kMostRows), random);
   const Matrix<double> X = rows.features();
   const Scaling scaling(X);
-  Uncertainty uncertainty{
-      .anchors = {place_centers(X, scaling.standardize(X), {}, CenterRule::kmeans,
-                                std::min(ceil_div(X.rows(), kRowsPerAnchor), kMostAnchors), 2, random,
-                                executor),
-                  Matrix<double>(View<const double>{scaling.spread.data(), 1, X.cols()})},
-      .noise = {},
-      .deviation = TargetScaling(rows).deviation,
-      .is_bounded = growth(model.units().basis) == 0 && model.readout().linear.empty()};
+  const Index n_anchors = std::min(ceil_div(X.rows(), kRowsPerAnchor), kMostAnchors);
+  Units anchors{
+      place_centers(X, scaling.standardize(X), {}, CenterRule::kmeans, n_anchors, 2, random, executor),
+      Matrix<double>(View<const double>{scaling.spread.data(), 1, X.cols()})};
+  Uncertainty uncertainty{.anchors = std::move(anchors),
+                          .noise = {},
+                          .deviation = TargetScaling(rows).deviation,
+                          .is_bounded = growth(model.units().basis) == 0 && model.readout().linear.empty()};
   std::vector<double> squares;
   for (const Nearest& nearest : nearest_units(uncertainty.anchors, X, executor))
     squares.push_back(nearest.square);
