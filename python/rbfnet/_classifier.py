@@ -12,6 +12,7 @@ from ._estimator import checked_weights
 from ._inputs import Floats, as_table
 from ._labels import as_labels, class_weights, encode
 from ._network import Network
+from ._roles import Classifier
 
 
 def _score_shape(n_classes: int) -> tuple[int, ...]:
@@ -19,7 +20,7 @@ def _score_shape(n_classes: int) -> tuple[int, ...]:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RBFClassifier(Network, stored_as="RBFClassifier"):
+class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     """A radial-basis-function network with a softmax output and calibrated probabilities.
 
     It takes labels of any type, and has the parameters and attributes of `RBFNetwork`. Its loss is the log
@@ -83,23 +84,9 @@ class RBFClassifier(Network, stored_as="RBFClassifier"):
         """The probability of each of `classes_`, calibrated on rows held out from training."""
         return np.exp(self.predict_log_proba(X))
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of labels predicted right."""
-        predicted, labels = self.predict(X), as_labels(y)
-        if labels.shape != predicted.shape:
-            raise ValueError(f"y must have shape {predicted.shape}, but has shape {labels.shape}")
-        return float(np.average(predicted == labels, weights=checked_weights(sample_weight, len(labels))))
-
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
         (n_classes,) = vars(self)["classes_"].shape
         if n_classes == 0 or self.model_._output_shape != _score_shape(n_classes):
             raise ValueError(
                 f"the model file is malformed: it has {n_classes} classes for {n_outputs} scores"
             )
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags

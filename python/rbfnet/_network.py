@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._estimator import Estimator
 from ._inputs import Floats, as_threads
 from ._model import Model, Normalize
 from ._options import core_options
+from ._roles import Supervised
 from ._storage import Storable
 from ._uncertainty import Uncertainty
 from ._units import evaluate_units
@@ -24,7 +24,7 @@ def _of_model(name: str) -> Any:
     return property(lambda self: getattr(self._fitted()["model_"], name), doc=f"`model_.{name}`")
 
 
-class _Fitted(Estimator, Storable):
+class _Fitted(Supervised, Storable):
     """Kept apart from the dataclass, which would take these for parameters."""
 
     model_: Model
@@ -142,11 +142,9 @@ class Network(_Fitted):
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
         """Finish `_restore` with what only the regressor or only the classifier has."""
 
-    def _require_targets(self, y: object) -> None:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags, TransformerTags
+        from sklearn.utils import TransformerTags
 
-        return Tags(None, TargetTags(required=True), TransformerTags(preserves_dtype=["float64", "float32"]))
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
+        return tags

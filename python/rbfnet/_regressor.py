@@ -1,18 +1,17 @@
 """The RBF network for regression."""
 
-from typing import Any, Literal, Self, overload
+from typing import Literal, Self, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._estimator import checked_weights
 from ._inputs import Floats, as_columns, as_sample_weights, as_table
 from ._network import Network
+from ._roles import Regressor
 from ._uncertainty import Uncertainty
 
 
-class RBFNetwork(Network, stored_as="RBFNetwork"):
+class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
     """A radial-basis-function network for regression. `RBFNetwork().fit(X, y)` needs no scaling or tuning.
 
     Numbers and arrays that you give are kept. "auto" and the named strategies are starting points, which
@@ -79,29 +78,5 @@ class RBFNetwork(Network, stored_as="RBFNetwork"):
         mean = self._outputs(rows, state, out)
         return mean, state["_uncertainty"].spread(rows, self.n_threads).reshape(mean.shape)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R², averaged over the outputs."""
-        predicted, targets = self.predict(X), as_columns(y, "y")
-        if targets.size != predicted.size or len(targets) != len(predicted):
-            raise ValueError(f"y must have shape {predicted.shape}, but has shape {targets.shape}")
-        weights = checked_weights(sample_weight, len(targets))
-        truth = targets.astype(np.float64).reshape(len(targets), -1)
-        if not np.isfinite(truth).all():
-            raise ValueError(f"y must be finite, but is not in row {np.argwhere(~np.isfinite(truth))[0, 0]}")
-        error = np.average((truth - predicted.reshape(truth.shape)) ** 2, axis=0, weights=weights)
-        truth -= truth[np.argmax(weights)]  # so that a constant's variance is exactly 0
-        variance = np.average(
-            (truth - np.average(truth, axis=0, weights=weights)) ** 2, axis=0, weights=weights
-        )
-        return float(np.mean(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0)))
-
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
         self._uncertainty = Uncertainty.restore(archive, n_outputs)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.target_tags.multi_output = True
-        return tags
