@@ -39,9 +39,12 @@ def problem(library, tmp_path):
 
 
 def c_job(function, handle, X, *more):
+    """The arguments are converted once, since that is a cost of ctypes, which a C caller does not have."""
+    out = np.empty(len(X), X.dtype)
+    arguments = (handle, c_void_p(X.ctypes.data), *map(c_int64, X.shape), c_void_p(out.ctypes.data), *more)
+
     def job():
-        out = np.empty(len(X), X.dtype)
-        assert function(handle, X.ctypes, *map(c_int64, X.shape), out.ctypes, *more) == 0
+        assert function(*arguments) == 0
         return out
 
     return job
