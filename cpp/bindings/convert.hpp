@@ -67,6 +67,7 @@ void bind_cluster(py::module_& module);
 void bind_io(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_model(py::module_& module);
+void bind_neighbors(py::module_& module);
 void bind_objective(py::module_& module);
 void bind_train(py::module_& module);
 

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   bind_cluster(module);
   bind_linalg(module);
   bind_model(module);
+  bind_neighbors(module);
   bind_objective(module);
   bind_train(module);
   bind_io(module);

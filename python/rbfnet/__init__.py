@@ -8,6 +8,7 @@ from ._lstsq import lstsq
 from ._model import Model
 from ._paths import get_cmake_dir, get_include, get_library
 from ._regressor import RBFNetwork
+from ._shepard import Shepard
 from ._storage import load
 from ._units import activations, distances
 
@@ -16,6 +17,7 @@ __all__ = [
     "Model",
     "RBFClassifier",
     "RBFNetwork",
+    "Shepard",
     "__version__",
     "activations",
     "distances",

@@ -9,6 +9,7 @@
 
 #include "kernels/basis.hpp"
 #include "kernels/gradient_kernels.hpp"
+#include "kernels/stencil_kernels.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -145,6 +146,7 @@ struct Kernels {
 struct KernelSet {
   Kernels<float> float32;
   Kernels<double> float64;
+  StencilKernels stencils;
 };
 
 }  // namespace rbfnet

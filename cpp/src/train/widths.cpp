@@ -1,9 +1,11 @@
 #include "train/widths.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
+#include "cluster/neighbors.hpp"
 #include "linalg/panels.hpp"
 #include "model/activations.hpp"
 
@@ -35,17 +37,55 @@ void for_each_pair(Units units, Executor& executor, Visit visit) {
   }
 }
 
+// A tree serves a Euclidean metric that all units share, and beats the product of all pairs only where there
+// are many centres for the number of features.
+bool suits_tree(const Units& units) {
+  return units.norm == Norm::euclidean && units.sigma.rows() == 1 &&
+         units.inv_cov.rows() <= units.n_features() && units.count() > 32 * std::exp2(units.n_features());
+}
+
+// The factor from squared distances in `coordinates` to ρ², measured between two centres far apart.
+double square_factor(const Units& units, const Matrix<double>& coordinates, Executor& executor) {
+  Neighbor farthest{0, 0};
+  for (Index i = 0; i < coordinates.rows(); ++i) {
+    double square = 0;
+    for (Index j = 0; j < coordinates.cols(); ++j)
+      square += std::pow(coordinates(i, j) - coordinates(0, j), 2);
+    farthest = std::max(farthest, {i, square});
+  }
+  Units pair = units;
+  pair.centers = Table(units.centers).gather(std::array<Index, 2>{0, farthest.index});
+  double square = 0;
+  for_each_pair(pair, executor, [&](Index, double value) { square = std::max(square, value); });
+  return square / farthest.square;
+}
+
+void search_tree(const Units& units, Matrix<double>& squares, Executor& executor) {
+  const Matrix<double> coordinates = metric_coordinates(units, units.centers, executor);
+  const double factor = square_factor(units, coordinates, executor);
+  const NeighborSearch search(coordinates, executor);
+  executor.for_each_range(squares.rows(), search.work(squares.cols()), [&](Index first, Index count) {
+    std::vector<Neighbor> nearest(squares.cols());
+    for (const Index unit : search.order().subspan(first, count))
+      std::ranges::transform(search.find_apart(coordinates.row(unit), nearest), squares.row(unit).begin(),
+                             [&](const Neighbor& neighbor) { return factor * neighbor.square; });
+  });
+}
+
 }  // namespace
 
 std::vector<double> neighbor_distances(const Units& units, Index n_neighbors, Executor& executor) {
   constexpr double kNone = std::numeric_limits<double>::infinity();
   const Index m = units.count();
-  Matrix<double> heaps(m, std::min(n_neighbors, m), kNone);
-  for_each_pair(units, executor, [&](Index unit, double square) { offer(heaps.row(unit), square); });
+  Matrix<double> squares(m, std::min(n_neighbors, m), kNone);
+  if (suits_tree(units))
+    search_tree(units, squares, executor);
+  else
+    for_each_pair(units, executor, [&](Index unit, double square) { offer(squares.row(unit), square); });
   std::vector<double> distances(m);
   for (Index j = 0; j < m; ++j) {
     double sum = 0, count = 0;
-    for (const double square : heaps.row(j))
+    for (const double square : squares.row(j))
       if (square != kNone) sum += square, ++count;
     distances[j] = count > 0 ? std::sqrt(sum / count) : 1;
   }

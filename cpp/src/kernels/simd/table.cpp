@@ -4,6 +4,7 @@
 #include "kernels/simd/panel.hpp"
 #include "kernels/simd/pull.hpp"
 #include "kernels/simd/selection.hpp"
+#include "kernels/simd/stencil.hpp"
 #include "kernels/simd/training.hpp"
 
 namespace rbfnet {
@@ -37,6 +38,7 @@ constexpr auto kEveryBasis = std::make_integer_sequence<int, kBasisCount>{};
 }  // namespace
 
 extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEveryBasis),
-                                                      make_kernels<double>(kEveryBasis)};
+                                                      make_kernels<double>(kEveryBasis),
+                                                      {pair_squares, orthonormalize, solve_saddles}};
 
 }  // namespace rbfnet

@@ -1,0 +1,42 @@
+// Keeps a local spline from extrapolating further than its points can bear.
+//
+// A spline through points along lines takes its slope across them from their wiggles, and blows up between
+// the lines. That shows in the stencil, whatever the kernel, degree or values: only negative weights can
+// carry a result outside its neighbours' range. So a stencil's *risk* is the sum of its negative weights,
+// times 1 + (the distance to the nearest point) / (the spacing of the neighbours). Up to a limit the stencil
+// is left as it is. Beyond, it fades as (limit / risk)² into inverse-square-distance weights, which are all
+// positive.
+#pragma once
+
+#include <vector>
+
+#include "interpolate/local_stencil.hpp"
+
+namespace rbfnet {
+
+// What the spline and the inverse-distance weights each make of a point that was left out.
+struct GuardTrial {
+  double risk;
+  double spline_square, product, safe_square;  // of their errors, summed over the value columns
+};
+
+class Guard {
+ public:
+  Guard(const Matrix<double>& points, const NeighborSearch& search, Executor& executor);
+
+  GuardTrial trial(const Stencil& stencil, const Matrix<double>& values, std::span<const double> truth) const;
+
+  // Sets a limit that costs these trials no accuracy, and returns their RMS error.
+  double calibrate(std::span<const GuardTrial> trials);
+
+  void restrain(const Stencil& stencil, const Matrix<double>& points) const;
+
+ private:
+  struct Exposure;
+  Exposure exposure(const Stencil& stencil) const;
+
+  std::vector<double> spacings_;  // about each point
+  double limit_ = 0;
+};
+
+}  // namespace rbfnet
