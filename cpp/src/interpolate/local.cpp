@@ -91,8 +91,15 @@ void require_regular(const Stencil& stencil, const Spline& spline) {
                               stencil.is_whole ? "a larger epsilon" : "more neighbors or a lower degree"));
 }
 
-void make_usable(const Stencil& stencil, const LocalProblem& problem, const std::optional<Guard>& guard) {
-  guard ? guard->restrain(stencil, problem.scatter.points) : require_regular(stencil, problem.spline);
+// results ← the values, and below them any derivatives that the stencil has weights for.
+void predict(const Stencil& stencil, const LocalProblem& problem, const std::optional<Guard>& guard,
+             View<double> results) {
+  const Scatter& scatter = problem.scatter;
+  guard ? guard->restrain(stencil, scatter.points) : require_regular(stencil, problem.spline);
+  for (Index row = 0; row < results.rows; ++row)
+    weighted_sum(stencil.neighbors, stencil.weights.row_range(row, 1), scatter.values,
+                 results.row_range(row, 1));
+  if (guard) guard->confine(stencil, scatter.values, results);
 }
 
 // out.row(place(i)) ← the residual of the point rows[i].
@@ -102,8 +109,7 @@ void write_residuals(const LocalProblem& problem, const std::optional<Guard>& gu
   const Matrix<double>& values = problem.scatter.values;
   leave_each_out(problem, rows, executor, [&](Index i, const Stencil& stencil) {
     const View<double> residual = out.row_range(place(i), 1);
-    make_usable(stencil, problem, guard);
-    weighted_sum(stencil.neighbors, stencil.weights, values, residual);
+    predict(stencil, problem, guard, residual);
     for (Index j = 0; j < out.cols; ++j) residual(0, j) = values(rows[i], j) - residual(0, j);
   });
 }
@@ -129,7 +135,7 @@ LocalInterpolant::LocalInterpolant(Scatter scatter, Spline spline, Index n_neigh
       search_(scatter_.points, executor) {
   const LocalProblem problem{scatter_, search_, spline_, n_neighbors_};
   problem.require_room();
-  if (is_guarded) calibrate(guard_.emplace(scatter_.points, search_, executor), problem, executor);
+  if (is_guarded) calibrate(guard_.emplace(scatter_, search_, executor), problem, executor);
 }
 
 void LocalInterpolant::evaluate(const Table& x, View<double> values, View<double> gradients,
@@ -142,11 +148,13 @@ void LocalInterpolant::evaluate(const Table& x, View<double> values, View<double
     search_.find(query, nearest);
   };
   const auto use = [&](Index row, const Stencil& stencil) {
-    make_usable(stencil, problem, guard_);
-    weighted_sum(stencil.neighbors, stencil.weights, scatter_.values, values.row_range(row, 1));
-    for (Index j = 0; j + 1 < stencil.weights.rows; ++j)
-      weighted_sum(stencil.neighbors, stencil.weights.row_range(1 + j, 1), scatter_.values,
-                   {&gradients(row, j), 1, scatter_.values.cols(), 0, d * gradients.col_stride});
+    if (!gradients.data) return predict(stencil, problem, guard_, values.row_range(row, 1));
+    Matrix<double> results(1 + d, values.cols);
+    predict(stencil, problem, guard_, results.view());
+    for (Index column = 0; column < values.cols; ++column) {
+      values(row, column) = results(0, column);
+      for (Index j = 0; j < d; ++j) gradients(row, column * d + j) = results(1 + j, column);
+    }
   };
   for_each_stencil(problem, x.rows(), gradients.data != nullptr, executor, locate, use);
 }
@@ -168,7 +176,7 @@ Spline tune_local(const Scatter& scatter, Spline spline, Index n_neighbors, cons
   LocalProblem problem{scatter, search, spline, std::min(n_neighbors, scatter.points.rows())};
   problem.require_room();
   std::optional<Guard> guard;
-  if (tuning.smoothing) guard.emplace(scatter.points, search, executor);
+  if (tuning.smoothing) guard.emplace(scatter, search, executor);
   return tune(spline, tuning, [&](const Spline& candidate) {
     problem.spline = candidate;
     return guard ? calibrate(*guard, problem, executor) : unguarded_error(problem, executor);

@@ -9,11 +9,10 @@ namespace rbfnet {
 namespace {
 
 constexpr double kSafePower = 2;
-constexpr double kLeastLimit = 4, kGreatestLimit = 0x1p30;
 
 // The spline's share of the result.
 double trust(double risk, double limit) {
-  return risk <= limit ? 1 : risk < HUGE_VAL ? std::pow(limit / risk, 2) : 0;
+  return risk < limit ? 1 : risk < HUGE_VAL && limit > 0 ? std::pow(limit / risk, 2) : 0;
 }
 
 double rms_error(std::span<const GuardTrial> trials, double limit) {
@@ -24,6 +23,13 @@ double rms_error(std::span<const GuardTrial> trials, double limit) {
     if (t > 0) sum += t * (t * trial.spline_square + 2 * (1 - t) * trial.product);
   }
   return std::sqrt(std::max(sum, 0.0) / std::max<double>(trials.size(), 1));
+}
+
+template <class Value>
+std::pair<double, double> extremes(Index count, Value value) {
+  double low = HUGE_VAL, high = -HUGE_VAL;
+  for (Index i = 0; i < count; ++i) low = std::min(low, value(i)), high = std::max(high, value(i));
+  return {low, high};
 }
 
 // out ← the derivative of inverse-distance weights by one feature of the query, which is 0 on a point.
@@ -59,9 +65,10 @@ struct Guard::Exposure {
 
 // The spacing is half the distance to the fourth nearest point, which is the step along a line, and does not
 // collapse where measurements were repeated a hair apart.
-Guard::Guard(const Matrix<double>& points, const NeighborSearch& search, Executor& executor)
-    : spacings_(points.rows()) {
+Guard::Guard(const Scatter& scatter, const NeighborSearch& search, Executor& executor)
+    : spacings_(scatter.points.rows()) {
   constexpr Index kRank = 4;
+  const Matrix<double>&points = scatter.points, &values = scatter.values;
   executor.for_each_range(points.rows(), search.work(kRank), [&](Index first, Index count) {
     Neighbor slots[kRank];
     for (const Index i : search.order().subspan(first, count)) {
@@ -69,6 +76,10 @@ Guard::Guard(const Matrix<double>& points, const NeighborSearch& search, Executo
       spacings_[i] = found.empty() ? 1 : std::sqrt(found.back().square) / 2;
     }
   });
+  for (Index j = 0; j < values.cols(); ++j) {
+    const auto [low, high] = extremes(values.rows(), [&](Index i) { return values(i, j); });
+    ranges_.push_back(high - low);
+  }
 }
 
 Guard::Exposure Guard::exposure(const Stencil& stencil) const {
@@ -98,16 +109,18 @@ GuardTrial Guard::trial(const Stencil& stencil, const Matrix<double>& values,
   return trial;
 }
 
-// Smooth data under a smooth kernel need a high limit, and bear it. The margin is for the queries that lie
-// further out than any trial did.
+// The limit is the least that costs the trials no accuracy, with a margin for queries further out than any of
+// them. The allowance grows with the spline's lead over inverse distances: rough data earn little, and smooth
+// data much.
 double Guard::calibrate(std::span<const GuardTrial> trials) {
-  constexpr double kTolerance = 1.02, kMargin = 2;
+  constexpr double kTolerance = 1.02, kMargin = 8, kLeastAllowance = 0.025;
   double least = HUGE_VAL;
-  for (double limit = kGreatestLimit; limit >= kLeastLimit; limit /= 2) {
+  for (double limit = 0x1p30; limit >= 1; limit /= 2) {
     const double error = rms_error(trials, limit);
     least = std::min(least, error);
     if (!(error > kTolerance * least)) limit_ = kMargin * limit;
   }
+  allowance_ = kLeastAllowance * std::max(1.0, rms_error(trials, 0) / least);
   return least;
 }
 
@@ -127,6 +140,18 @@ void Guard::restrain(const Stencil& stencil, const Matrix<double>& points) const
           blend(weights(1 + feature, i), safe_slopes[i]) + (t > 0 ? t_slope * (weights(0, i) - safe[i]) : 0);
   }
   for (Index i = 0; i < weights.cols; ++i) weights(0, i) = blend(weights(0, i), safe[i]);
+}
+
+void Guard::confine(const Stencil& stencil, const Matrix<double>& values, View<double> results) const {
+  for (Index j = 0; j < results.cols; ++j) {
+    const auto [low, high] =
+        extremes(stencil.weights.cols, [&](Index i) { return values(stencil.neighbors[i].index, j); });
+    const double edge = std::clamp(results(0, j), low, high), excess = results(0, j) - edge;
+    const double share = allowance_ * ranges_[j] / std::abs(excess);
+    if (!(share < 1)) continue;
+    results(0, j) = edge + excess * share * (2 - share);
+    for (Index row = 1; row < results.rows; ++row) results(row, j) *= share * share;
+  }
 }
 
 }  // namespace rbfnet

@@ -6,6 +6,9 @@
 // times 1 + (the distance to the nearest point) / (the spacing of the neighbours). Up to a limit the stencil
 // is left as it is. Beyond, it fades as (limit / risk)² into inverse-square-distance weights, which are all
 // positive.
+//
+// Even a sound stencil overshoots where two lines cross and disagree. So a result that leaves its neighbours'
+// range by more than an *allowance* is then bent back, to less than twice that.
 #pragma once
 
 #include <vector>
@@ -22,21 +25,26 @@ struct GuardTrial {
 
 class Guard {
  public:
-  Guard(const Matrix<double>& points, const NeighborSearch& search, Executor& executor);
+  Guard(const Scatter& scatter, const NeighborSearch& search, Executor& executor);
 
   GuardTrial trial(const Stencil& stencil, const Matrix<double>& values, std::span<const double> truth) const;
 
-  // Sets a limit that costs these trials no accuracy, and returns their RMS error.
+  // Sets the limit and the allowance by what these trials bear, and returns their RMS error.
   double calibrate(std::span<const GuardTrial> trials);
 
   void restrain(const Stencil& stencil, const Matrix<double>& points) const;
+
+  // `results` has a column for each value, and the rows of the stencil's weights.
+  void confine(const Stencil& stencil, const Matrix<double>& values, View<double> results) const;
 
  private:
   struct Exposure;
   Exposure exposure(const Stencil& stencil) const;
 
   std::vector<double> spacings_;  // about each point
+  std::vector<double> ranges_;    // of each value column
   double limit_ = 0;
+  double allowance_ = 0;  // as a share of the range
 };
 
 }  // namespace rbfnet
