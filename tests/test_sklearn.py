@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from rbfnet import RBFClassifier, RBFNetwork
+from rbfnet import GRNN, PNN, RBFClassifier, RBFNetwork
 
 ESTIMATORS = [RBFNetwork, RBFClassifier]
 
@@ -27,18 +27,19 @@ def data(rng):
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, GRNN, PNN])
 def test_the_checks_of_scikit_learn(estimator):
     results = estimator_checks.check_estimator(estimator(), on_fail=None)
     failures = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
-    failures.pop("check_sample_weight_equivalence_on_dense_data", None)  # repeated rows change the folds
+    if estimator in ESTIMATORS:  # repeated rows change the folds
+        failures.pop("check_sample_weight_equivalence_on_dense_data", None)
     assert not failures
     assert sum(each["status"] == "passed" for each in results) > 50
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_column_names_are_checked_as_scikit_learn_does(estimator):
-    estimator_checks.check_dataframe_column_names_consistency(estimator.__name__, estimator(8, refine=False))
+@pytest.mark.parametrize("net", [*(each(8, refine=False) for each in ESTIMATORS), GRNN(), PNN()], ids=repr)
+def test_column_names_are_checked_as_scikit_learn_does(net):
+    estimator_checks.check_dataframe_column_names_consistency(type(net).__name__, net)
 
 
 def test_each_is_known_for_what_it_is():

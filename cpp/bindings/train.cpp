@@ -1,6 +1,7 @@
 #include "convert.hpp"
 #include "runtime/names.hpp"
 #include "train/fit.hpp"
+#include "train/parzen.hpp"
 
 namespace rbfnet::python {
 namespace {
@@ -50,7 +51,8 @@ py::dict to_dict(const Report& report, const Units& units) {
 
 void bind_train(py::module_& module) {
   py::class_<Uncertainty>(module, "Uncertainty")
-      .def_property_readonly("n_outputs", [](const Uncertainty& uncertainty) { return uncertainty.noise.size(); })
+      .def_property_readonly("n_outputs",
+                             [](const Uncertainty& uncertainty) { return uncertainty.noise.size(); })
       .def("spread", [](const Uncertainty& uncertainty, const py::array& X, Index n_threads) {
         const Table rows = as_table(X);
         return to_array(
@@ -67,6 +69,16 @@ void bind_train(py::module_& module) {
     const py::dict report = to_dict(result.report, result.model.units());
     return py::make_tuple(std::move(result.model), std::move(result.uncertainty), report,
                           result.report.warnings);
+  });
+
+  module.def("fit_parzen", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
+                              Index n_classes, const std::optional<Doubles>& sigma,
+                              std::optional<Index> n_centers, std::uint64_t seed, Index n_threads) {
+    const ParzenOptions options{to_matrix(sigma), n_centers, seed};
+    const Table features = as_table(X), targets = as_table(y);
+    return without_gil(n_threads, [&](Executor& executor) {
+      return fit_parzen(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
+    });
   });
 }
 

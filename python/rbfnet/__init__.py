@@ -6,6 +6,7 @@ from ._core import version as __version__
 from ._info import info
 from ._lstsq import lstsq
 from ._model import Model
+from ._parzen import GRNN, PNN
 from ._paths import get_cmake_dir, get_include, get_library
 from ._regressor import RBFNetwork
 from ._shepard import Shepard
@@ -13,6 +14,8 @@ from ._storage import load
 from ._units import activations, distances
 
 __all__ = [
+    "GRNN",
+    "PNN",
     "Clustering",
     "Model",
     "RBFClassifier",

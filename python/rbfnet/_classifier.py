@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._estimator import checked_weights
 from ._inputs import Floats, as_table
-from ._labels import as_labels, class_weights, encode
+from ._labels import as_labels, weighted_classes
 from ._network import Network
 from ._roles import Classifier
 
@@ -41,22 +40,11 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the labels `y`. Sample weights multiply the loss, and rows of weight 0 are dropped."""
         self._require_targets(y)
-        rows, labels = as_table(X, "X"), as_labels(y)
-        if len(labels) != len(rows):
-            raise ValueError(
-                f"y must have a label for each of the {len(rows)} rows of X, but has {len(labels)}"
-            )
-        classes, codes = encode(labels)
-        weights = None
-        if sample_weight is not None or self.class_weight is not None:
-            weights = checked_weights(sample_weight, len(rows))
-            if self.class_weight is not None:
-                weights = weights * class_weights(self.class_weight, classes, codes, weights)[codes]
-            present = np.unique(codes[weights > 0])
-            classes, codes = classes[present], np.minimum(np.searchsorted(present, codes), len(present) - 1)
+        rows = as_table(X, "X")
+        classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
         # A single class has nothing to tell apart, and is fitted as the constant score 0.
         n_classes = len(classes) if len(classes) > 1 else 0
-        fitted = self._train(rows, codes.astype(np.float64), weights, n_classes, _score_shape(n_classes))
+        fitted = self._train(rows, codes, weights, n_classes, _score_shape(n_classes))
         self._commit(X, rows.shape[1], classes_=classes, **fitted)
         return self
 
@@ -85,8 +73,4 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         return np.exp(self.predict_log_proba(X))
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
-        (n_classes,) = vars(self)["classes_"].shape
-        if n_classes == 0 or self.model_._output_shape != _score_shape(n_classes):
-            raise ValueError(
-                f"the model file is malformed: it has {n_classes} classes for {n_outputs} scores"
-            )
+        self._require_class_outputs(_score_shape)

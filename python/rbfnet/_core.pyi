@@ -112,3 +112,14 @@ def fit(
     n_threads: int,
     /,
 ) -> tuple[Model, Uncertainty | None, dict[str, Any], list[str]]: ...
+def fit_parzen(
+    X: Floats,
+    y: Floats,
+    sample_weight: Floats | None,
+    n_classes: int,
+    sigma: Floats | None,
+    n_centers: int | None,
+    seed: int,
+    n_threads: int,
+    /,
+) -> Model: ...

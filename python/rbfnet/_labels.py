@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._estimator import sklearn_class
+from ._estimator import checked_weights, sklearn_class
 from ._inputs import Floats, as_dense, as_non_negative
 
 
@@ -41,7 +41,24 @@ def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
     return ~np.isfinite(labels) if labels.dtype.kind in "fmM" else np.zeros(0, bool)
 
 
-def encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def weighted_classes(
+    labels: NDArray[Any], n_rows: int, sample_weight: ArrayLike | None, class_weight: object = None
+) -> tuple[NDArray[Any], Floats, Floats | None]:
+    """The sorted classes that have any weight, each row's position among them, and each row's weight."""
+    if len(labels) != n_rows:
+        raise ValueError(f"y must have a label for each of the {n_rows} rows of X, but has {len(labels)}")
+    classes, codes = _encode(labels)
+    weights = None
+    if sample_weight is not None or class_weight is not None:
+        weights = checked_weights(sample_weight, n_rows)
+        if class_weight is not None:
+            weights = weights * _class_weights(class_weight, classes, codes, weights)[codes]
+        present = np.unique(codes[weights > 0])
+        classes, codes = classes[present], np.minimum(np.searchsorted(present, codes), len(present) - 1)
+    return classes, codes.astype(np.float64), weights
+
+
+def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each label's position among them."""
     try:
         classes, codes = np.unique(labels, return_inverse=True)
@@ -59,7 +76,7 @@ def encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return classes, codes
 
 
-def class_weights(
+def _class_weights(
     class_weight: object, classes: NDArray[Any], codes: NDArray[np.intp], weights: Floats
 ) -> Floats:
     """The factor on each class's rows."""

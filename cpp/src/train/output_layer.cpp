@@ -14,19 +14,6 @@ namespace {
 constexpr double kScoreRange = 10;
 constexpr double kLeastRange = 1e-140;  // below it, squared errors vanish
 
-std::vector<double> target_ranges(const Samples& samples) {
-  constexpr Index kRowsAtOnce = 256;
-  std::vector<double> least(samples.n_outputs(), HUGE_VAL), most(samples.n_outputs(), -HUGE_VAL);
-  for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
-    const Matrix<double> targets = samples.targets(first, std::min(kRowsAtOnce, samples.size() - first));
-    for (Index o = 0; o < targets.cols(); ++o)
-      for (Index i = 0; i < targets.rows(); ++i)
-        least[o] = std::min(least[o], targets(i, o)), most[o] = std::max(most[o], targets(i, o));
-  }
-  for (std::size_t o = 0; o < most.size(); ++o) most[o] -= least[o];
-  return most;
-}
-
 double root_mean_square(std::span<const double> values) {
   return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / values.size());
 }
@@ -42,6 +29,22 @@ Readout adopt(LinearRival rival, Report& report, double& optimism) {
 }
 
 }  // namespace
+
+std::vector<double> target_ranges(const Samples& samples) {
+  constexpr Index kRowsAtOnce = 256;
+  std::vector<double> least(samples.n_outputs(), HUGE_VAL), most(samples.n_outputs(), -HUGE_VAL);
+  for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
+    const Matrix<double> targets = samples.targets(first, std::min(kRowsAtOnce, samples.size() - first));
+    for (Index o = 0; o < targets.cols(); ++o) {
+      for (Index i = 0; i < targets.rows(); ++i) {
+        least[o] = std::min(least[o], targets(i, o));
+        most[o] = std::max(most[o], targets(i, o));
+      }
+    }
+  }
+  for (std::size_t o = 0; o < most.size(); ++o) most[o] -= least[o];
+  return most;
+}
 
 Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions& options, Study* study,
                    Executor& executor) {
