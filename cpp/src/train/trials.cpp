@@ -98,8 +98,8 @@ Trial Trials::doubled(const Trial& trial) {
   run(trials, [&](const Trial&, Index fold, Random& random) {
     Schedule schedule = trainer_.schedule(recipe, trial.sketch, training_[fold].n_rows());
     schedule.n_steps = ceil_div(3 * schedule.n_steps, 5);
-    return descend(split(trial.networks[fold], 10 * schedule.rates[kCenters], random),
-                   training_[fold], schedule, random, study_.executor);
+    return descend(split(trial.networks[fold], 10 * schedule.rates[kCenters], random), training_[fold],
+                   schedule, random, study_.executor);
   });
   return trials[0];
 }
@@ -114,8 +114,8 @@ Trial Trials::self_organized() {
     const int degree = options.degree.value_or(plain_degree(options));
     const Recipe recipe{
         .size = units.count(), .local = LocalMetric::scalar, .moves_units = false, .degree = degree};
-    Trial trial{
-        recipe, Trial::Method::self_organized, units, {}, validate_log_loss(units, degree, folds_, study_)};
+    Trial trial{recipe, Trial::Method::self_organized, units};
+    trial.validation = validate_log_loss(units, degree, folds_, study_);
     study_.say("self-organised: Brier score ", trial.losses().mean());
     return trial;
   }
@@ -157,7 +157,8 @@ LayerChoice Trials::finish(const Trial& trial) {
   // on.
   if (trial.method == Trial::Method::self_organized)
     return {trial.sketch, Covariance::diagonal, trial.recipe.degree};
-  LayerChoice choice{{}, covariance_of(trial.networks[0]), trial.recipe.degree, trial.validation};
+  LayerChoice choice{{}, covariance_of(trial.networks[0]), trial.recipe.degree};
+  choice.validation = trial.validation;
   study_.say("training ", trial.recipe.describe(), " on all rows");
   Network network = trial.networks[0];
   if (trial.method == Trial::Method::polished) {

@@ -44,7 +44,8 @@ RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Stu
     for (Index first = 0; first < n; first += rows.lanes())
       kernels<double>().product(x.view().transposed(), &stored(0, first), stored.cols(), &errors(0, first),
                                 errors.cols(), Update::subtract);
-    Point point{ridge, {std::vector<double>(n)}, Matrix<double>(n, k)};
+    Point point{ridge, {}, Matrix<double>(n, k)};
+    point.losses.rows.resize(n);
     const double mean_weight = study.sample.total_weight() / study.sample.size();
     for (Index i = 0; i < n; ++i) {
       for (Index o = 0; o < k; ++o) {
