@@ -715,3 +715,12 @@ def test_only_verbose_fits_print(data, capfd, options):
     lines = capfd.readouterr().out.splitlines()
     assert lines and all(line.startswith("rbfnet: ") for line in lines)
     assert_array_equal(loud.weights_, quiet.weights_)
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e3, 1e306])
+def test_the_scale_of_the_sample_weights_only_scales_the_ridge(rng, scale):
+    X = rng.normal(size=(20, 3))
+    y, weights = np.sin(2 * X[:, 0]) + X[:, 1], rng.choice([1.0, 2.0, 4.0], 20)
+    plain, scaled = RBFNetwork().fit(X, y, weights), RBFNetwork().fit(X, y, scale * weights)
+    np.testing.assert_array_equal(scaled.predict(X), plain.predict(X))
+    assert scaled.ridge_ == pytest.approx(scale * plain.ridge_, abs=1e-307)

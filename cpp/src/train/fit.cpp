@@ -108,10 +108,7 @@ void warn_of_duplicates(const Samples& samples, Report& report) {
         concat("X has duplicate rows (", count, " of ", samples.size(), "), whose targets were averaged"));
 }
 
-}  // namespace
-
-Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
-  validate(options, samples.size(), samples.n_features());
+Fit fit_as_asked(const Samples& samples, const FitOptions& options, Executor& executor) {
   if (options.target_error) return fit_to_target(samples, options, executor);
   const auto size = options.dictated_size(samples.size(), samples.n_features());
   Fit fit = fit_size(size, samples, options, executor);
@@ -119,6 +116,23 @@ Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
     fit.report.warn(concat(*size, " centres were asked for, but X has only ", count,
                            " distinct rows, so that many are used"));
   if (options.center_rule == CenterRule::all && options.ridge == 0.0) warn_of_duplicates(samples, fit.report);
+  return fit;
+}
+
+}  // namespace
+
+Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
+  validate(options, samples.size(), samples.n_features());
+  if (samples.weights().empty() || options.ridge) return fit_as_asked(samples, options, executor);
+  // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
+  const double unit = std::ranges::max(samples.weights());
+  Fit fit = fit_as_asked(samples.in_weight_units(unit), options, executor);
+  fit.report.ridge *= unit;
+  if (options.normalize == Normalize::counts) {
+    Readout readout = fit.model.readout();
+    for (double& count : readout.counts) count *= unit;
+    fit.model = Model(fit.model.units(), std::move(readout), executor);
+  }
   return fit;
 }
 

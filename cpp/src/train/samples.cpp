@@ -7,11 +7,13 @@
 
 namespace rbfnet {
 
-Samples::Samples(const Table& X, const Table& y, std::span<const double> weights, Index n_classes, Executor& executor)
+Samples::Samples(const Table& X, const Table& y, std::span<const double> weights, Index n_classes,
+                 Executor& executor)
     : X_(X), y_(y), n_classes_(n_classes), all_weights_(weights) {
   require(X.rows() > 0, "X has 0 sample(s) (shape=(0, ", X.cols(), ")) while a minimum of 1 is required");
   require(X.cols() > 0, "X has 0 feature(s) (shape=(", X.rows(), ", 0)) while a minimum of 1 is required.");
-  require(y.rows() == X.rows(), "y must have a row for each of the ", X.rows(), " rows of X, but has ", y.rows());
+  require(y.rows() == X.rows(), "y must have a row for each of the ", X.rows(), " rows of X, but has ",
+          y.rows());
   require_finite(X, "X", executor);
   require_finite(y, "y", executor);
   require_sample_weights(weights, X.rows());
@@ -60,6 +62,13 @@ Samples Samples::select(std::span<const Index> positions) const {
   return Samples(*this, std::move(rows), std::move(selected_weights));
 }
 
+Samples Samples::in_weight_units(double unit) const {
+  constexpr double kLeast = 1e-300;  // a weight never underflows to 0
+  std::vector<double> scaled;
+  for (const double weight : weights()) scaled.push_back(std::max(weight / unit, kLeast));
+  return Samples(*this, rows_, std::move(scaled));
+}
+
 Samples Samples::subsample(Index most, Random& random) const {
   if (size() <= most) return *this;
   if (n_classes_ == 0) {
@@ -71,17 +80,19 @@ Samples Samples::subsample(Index most, Random& random) const {
   std::vector<Index> unseen(n_classes_), wanted(n_classes_), positions;
   for (Index i = 0; i < size(); ++i) ++unseen[label(i)];
   const std::vector<Index> sizes = unseen;
-  const auto quota = [&](Index c) { return std::min(sizes[c], std::max(ceil_div(most * sizes[c], size()), ceil_div(most, 8 * n_classes_))); };
+  const auto quota = [&](Index c) {
+    return std::min(sizes[c], std::max(ceil_div(most * sizes[c], size()), ceil_div(most, 8 * n_classes_)));
+  };
   for (Index c = 0; c < n_classes_; ++c) wanted[c] = quota(c);
   for (Index i = 0; i < size(); ++i) {
     const Index c = label(i);
     if (random.below(unseen[c]--) < wanted[c]) positions.push_back(i), --wanted[c];
   }
   Samples sample = select(positions);
-  sample.selected_weights_.resize(positions.size(), 1);
+  sample.own_weights_.resize(positions.size(), 1);
   for (Index i = 0; i < sample.size(); ++i) {
     const Index c = sample.label(i);
-    sample.selected_weights_[i] *= double(sizes[c]) / quota(c) * most / size();
+    sample.own_weights_[i] *= double(sizes[c]) / quota(c) * most / size();
   }
   return sample;
 }

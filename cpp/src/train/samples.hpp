@@ -13,7 +13,8 @@ class Samples {
  public:
   // Checks the data and leaves out rows of weight 0. With `n_classes`, y is one column of class numbers.
   // The arrays must outlive this and every selection from it.
-  Samples(const Table& X, const Table& y, std::span<const double> weights, Index n_classes, Executor& executor);
+  Samples(const Table& X, const Table& y, std::span<const double> weights, Index n_classes,
+          Executor& executor);
 
   Index size() const { return rows_.empty() ? X_.rows() : std::ssize(rows_); }
   Index n_features() const { return X_.cols(); }
@@ -21,7 +22,9 @@ class Samples {
   // Two classes share one output, which is positive for the second.
   Index n_outputs() const { return n_classes_ == 0 ? y_.cols() : n_classes_ == 2 ? 1 : n_classes_; }
 
-  std::span<const double> weights() const { return rows_.empty() ? all_weights_ : selected_weights_; }  // or empty
+  std::span<const double> weights() const {
+    return own_weights_.empty() ? all_weights_ : own_weights_;
+  }  // or empty
   double weight(Index i) const { return weights().empty() ? 1 : weights()[i]; }
   double total_weight() const;
   Index label(Index i) const { return Index(y_(row(i), 0)); }
@@ -35,10 +38,16 @@ class Samples {
   Samples select(std::span<const Index> positions) const;
   // All rows, or `most` of them at random, in their order. Rare classes keep all their rows, at less weight.
   Samples subsample(Index most, Random& random) const;
+  // The same rows, with their weights in multiples of `unit`.
+  Samples in_weight_units(double unit) const;
 
  private:
   Samples(const Samples& source, std::vector<Index> rows, std::vector<double> weights)
-      : X_(source.X_), y_(source.y_), n_classes_(source.n_classes_), rows_(std::move(rows)), selected_weights_(std::move(weights)) {}
+      : X_(source.X_),
+        y_(source.y_),
+        n_classes_(source.n_classes_),
+        rows_(std::move(rows)),
+        own_weights_(std::move(weights)) {}
 
   Index row(Index i) const { return rows_.empty() ? i : rows_[i]; }
 
@@ -46,7 +55,7 @@ class Samples {
   Index n_classes_;
   std::span<const double> all_weights_;
   std::vector<Index> rows_;  // empty means all
-  std::vector<double> selected_weights_;
+  std::vector<double> own_weights_;
 };
 
 }  // namespace rbfnet
