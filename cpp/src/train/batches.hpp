@@ -26,7 +26,6 @@ class Batches {
 
   Index n_rows() const { return n_rows_; }
   Index n_blocks() const { return ceil_div(n_rows_, kBlockRows); }
-  Index n_panels() const { return panels_.rows(); }
   Index n_classes() const { return n_classes_; }
   Panel panel(Index index) const {
     const T* data = panels_.row(index).data();

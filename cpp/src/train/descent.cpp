@@ -175,7 +175,7 @@ Validation validate_log_loss(const Units& units, int degree, const std::vector<F
   if (study.options.ridge) return validate_at(*study.options.ridge);
 
   Validation best;
-  double ridge = study.sample.total_weight() / study.sample.size();
+  double ridge = study.sample.mean_weight();
   for (int rises = 0, step = 0; rises < 2 && step < 12; ridge /= 8, ++step) {
     Validation next = validate_at(ridge);
     rises = next.losses.mean() < 0.995 * best.losses.mean() ? 0 : rises + 1;

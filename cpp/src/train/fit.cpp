@@ -68,13 +68,11 @@ double training_rmse(const Model& model, const Samples& samples, Executor& execu
     const Matrix<double> targets = samples.targets(first, outputs.rows());
     for (Index i = 0; i < outputs.rows(); ++i) {
       const auto row = outputs.row(i);
-      const double largest = row.size() == 1 ? std::max(row[0], 0.0) : std::ranges::max(row);
-      double total = row.size() == 1 ? std::exp(-largest) : 0;
-      for (Index o = 0; o < outputs.cols() && samples.n_classes() > 0; ++o)
-        total += row[o] = std::exp(row[o] - largest);
+      // Of two classes, only the second has an output.
+      if (samples.n_classes() > 0)
+        std::copy_n(probabilities(row).end() - row.size(), row.size(), row.begin());
       for (Index o = 0; o < outputs.cols(); ++o)
-        sum += samples.weight(first + i) *
-               std::pow(row[o] / (samples.n_classes() > 0 ? total : 1) - targets(i, o), 2);
+        sum += samples.weight(first + i) * std::pow(row[o] - targets(i, o), 2);
     }
   }
   return std::sqrt(sum / (samples.total_weight() * samples.n_outputs()));

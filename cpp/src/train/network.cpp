@@ -31,8 +31,8 @@ Matrix<double> split_factor(View<const double> inv_cov, Norm norm, std::span<dou
   return norm == Norm::manhattan ? factor : symmetric_factor(factor);
 }
 
-// Widths far from the data's own size would pass the bound on λ: this takes out a common part, and returns it.
-// Constant features are silenced, or centres could move along them and `to_units` would lose that.
+// Widths far from the data's own size would pass the bound on λ: this takes out a common part, and returns
+// it. Constant features are silenced, or centres could move along them and `to_units` would lose that.
 double bound_relevance(std::span<double> relevance, const Scaling& scaling) {
   double least = HUGE_VAL, most = -HUGE_VAL;
   for (Index k = 0; k < std::ssize(relevance); ++k)
@@ -79,7 +79,7 @@ bool is_sound(const Network& network) {
 }
 
 void set_prior_odds(Network& network, const Samples& samples) {
-  std::vector<double> sizes(samples.n_classes(), 0.5 * samples.total_weight() / samples.size());
+  std::vector<double> sizes(samples.n_classes(), 0.5 * samples.mean_weight());
   for (Index i = 0; i < samples.size(); ++i) sizes[samples.label(i)] += samples.weight(i);
   const double reference = network.n_outputs() == 1 ? sizes[0] : samples.total_weight() / samples.n_classes();
   for (Index o = 0; o < network.n_outputs(); ++o)

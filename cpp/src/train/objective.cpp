@@ -131,6 +131,12 @@ void Objective<T>::prepare_units(Index panel) {
 }
 
 template <class T>
+void Objective<T>::prepare_all() {
+  prepare_shared();
+  for (Index panel = 0; panel < layout_.n_panels(); ++panel) prepare_units(panel);
+}
+
+template <class T>
 Differences<T> Objective<T>::differences(Index panel, const Workspace& work) const {
   const T* geometry = units_[panel].geometry.data();
   return {{geometry, panel_units(panel), rank_}, work.features.data(), geometry + rank_ * lanes_};
@@ -354,8 +360,7 @@ double Objective<T>::loss() const {
 
 template <class T>
 double Objective<T>::evaluate(const Batches<T>& data, bool with_gradient, Executor& executor) {
-  prepare_shared();
-  for (Index panel = 0; panel < layout_.n_panels(); ++panel) prepare_units(panel);
+  prepare_all();
   executor.run(n_slices(), data.n_rows() * work_per_row(), [&](Executor::Tasks& tasks) {
     Workspace work = make_workspace();
     while (const auto slice = tasks.next()) {
@@ -374,8 +379,7 @@ double Objective<T>::evaluate(const Batches<T>& data, bool with_gradient, Execut
 
 template <class T>
 Matrix<double> Objective<T>::outputs(const Batches<T>& data, Executor& executor) {
-  prepare_shared();
-  for (Index panel = 0; panel < layout_.n_panels(); ++panel) prepare_units(panel);
+  prepare_all();
   Matrix<double> result(data.n_rows(), k_);
   executor.run(ceil_div(data.n_rows(), lanes_), data.n_rows() * work_per_row() / 2,
                [&](Executor::Tasks& tasks) {

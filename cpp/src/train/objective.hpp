@@ -67,6 +67,7 @@ class Objective {
   View<const T> as_matrix(const T* panel, Index rows, Index cols) const {
     return {panel, rows, cols, lanes_};
   }
+  void prepare_all();
   Differences<T> differences(Index panel, const Workspace& work) const;
   void apply_map(const T* from, T* to) const;
   void add_map_gradient(const T* by_mapped, const T* inputs, Matrix<T>& by_map, Workspace& work) const;

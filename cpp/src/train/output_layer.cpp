@@ -113,7 +113,7 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
     // Units that were trained on the held-out rows make this validation too hopeful to calibrate by,
     // or to be left alone with the ridge.
     if (!was_validated) choice.validation = validation;
-    const double least_ridge = was_validated ? 0.02 * study.sample.total_weight() / study.sample.size() : 0;
+    const double least_ridge = was_validated ? 0.02 * study.sample.mean_weight() : 0;
     report.ridge = options.ridge.value_or(std::max(validation.ridge, least_ridge));
     Descent descent =
         descend_weights(choice.units, report.degree, report.ridge, readout, study.sample, study);

@@ -120,7 +120,7 @@ std::vector<double> unit_counts(const Units& units, const Samples& samples, cons
     for (Index i = 0; i < std::ssize(nearest); ++i) counts[nearest[i].unit] += samples.weight(first + i);
   }
   // A unit that wins no row counts as one average row, or it could never answer for its own neighbourhood.
-  std::ranges::replace(counts, 0.0, samples.total_weight() / samples.size());
+  std::ranges::replace(counts, 0.0, samples.mean_weight());
   return counts;
 }
 

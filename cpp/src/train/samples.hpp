@@ -27,6 +27,7 @@ class Samples {
   }  // or empty
   double weight(Index i) const { return weights().empty() ? 1 : weights()[i]; }
   double total_weight() const;
+  double mean_weight() const { return total_weight() / size(); }
   Index label(Index i) const { return Index(y_(row(i), 0)); }
 
   // Rows of X, as a view of the caller's array where possible and otherwise of `storage`.

@@ -110,20 +110,17 @@ Trial Trials::self_organized() {
   const FitOptions& options = study_.options;
   Units units = study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
   if (keeps_estimate(options)) units = express(std::move(units), options);
+  Recipe recipe{.size = units.count(), .local = LocalMetric::scalar, .moves_units = false};
   if (study_.sample.n_classes() > 0) {
-    const int degree = options.degree.value_or(plain_degree(options));
-    const Recipe recipe{
-        .size = units.count(), .local = LocalMetric::scalar, .moves_units = false, .degree = degree};
+    recipe.degree = options.degree.value_or(plain_degree(options));
     Trial trial{recipe, Trial::Method::self_organized, units};
-    trial.validation = validate_log_loss(units, degree, folds_, study_);
+    trial.validation = validate_log_loss(units, recipe.degree, folds_, study_);
     study_.say("self-organised: Brier score ", trial.losses().mean());
     return trial;
   }
-  const int degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random),
-                                    options, options.degree, options.ridge, false, study_.executor)
-                         .degree();
-  const Recipe recipe{
-      .size = units.count(), .local = LocalMetric::scalar, .moves_units = false, .degree = degree};
+  recipe.degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random), options,
+                                 options.degree, options.ridge, false, study_.executor)
+                      .degree();
   std::vector<Trial> trials{{recipe, Trial::Method::self_organized, std::move(units)}};
   run(trials, [&](const Trial& trial, Index, Random&) { return trainer_.start(trial.sketch, recipe); });
   return trials[0];

@@ -46,7 +46,7 @@ RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Stu
                                 errors.cols(), Update::subtract);
     Point point{ridge, {}, Matrix<double>(n, k)};
     point.losses.rows.resize(n);
-    const double mean_weight = study.sample.total_weight() / study.sample.size();
+    const double mean_weight = study.sample.mean_weight();
     for (Index i = 0; i < n; ++i) {
       for (Index o = 0; o < k; ++o) {
         point.losses.rows[i] += std::pow(errors(o, i) / study.targets.spread[o], 2) / (k * mean_weight);
