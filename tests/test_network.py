@@ -724,3 +724,13 @@ def test_the_scale_of_the_sample_weights_only_scales_the_ridge(rng, scale):
     plain, scaled = RBFNetwork().fit(X, y, weights), RBFNetwork().fit(X, y, scale * weights)
     np.testing.assert_array_equal(scaled.predict(X), plain.predict(X))
     assert scaled.ridge_ == pytest.approx(scale * plain.ridge_, abs=1e-307)
+
+
+@pytest.mark.parametrize("basis", ["cubic", "quintic", "multiquadric"])
+@pytest.mark.parametrize("cell", [1e4, 1e9])
+def test_a_wild_cell_does_not_spoil_a_growing_basis(rng, basis, cell):
+    X, queries = rng.uniform(-2, 2, (120, 2)), rng.uniform(-1.5, 1.5, (200, 2))
+    y = np.sin(X[:, 0]) + X[:, 1] ** 2 + 0.05 * rng.normal(size=120)
+    X[0, 0] = cell
+    predicted = RBFNetwork(16, basis=basis, max_iter=20).fit(X, y).predict(queries)
+    assert np.sqrt(np.mean((predicted - np.sin(queries[:, 0]) - queries[:, 1] ** 2) ** 2)) < 0.15

@@ -117,14 +117,52 @@ Fit fit_as_asked(const Samples& samples, const FitOptions& options, Executor& ex
   return fit;
 }
 
+// The rows that are not far out in any feature.
+std::vector<Index> ordinary_rows(const Samples& samples, Random random) {
+  constexpr Index kScalingRows = 10'000, kRowsAtOnce = 1 << 12;
+  constexpr double kWild = 12;  // deviations
+  const Scaling scaling(samples.subsample(kScalingRows, random).features());
+  std::vector<Index> rows;
+  Matrix<double> storage;
+  for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
+    const Table X = samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
+    for (Index i = 0; i < X.rows(); ++i) {
+      bool is_wild = false;
+      for (Index f = 0; f < X.cols(); ++f) is_wild |= std::abs(scaling.standardize(X(i, f), f)) > kWild;
+      if (!is_wild) rows.push_back(first + i);
+    }
+  }
+  return rows;
+}
+
+// Under a basis that grows, one wild row outweighs all others, in the equations and in their validation.
+// A few such rows are left out if that clearly helps the rest.
+Fit fit_despite_wild_rows(const Samples& samples, const FitOptions& options, Executor& executor) {
+  constexpr Index kRowsPerWildRow = 100;
+  constexpr double kClearGain = 1.1;
+  Fit whole = fit_as_asked(samples, options, executor);
+  if (growth(options.basis) == 0 || options.ridge || options.has_fixed_centers() || options.target_error)
+    return whole;
+  const Samples ordinary = samples.select(ordinary_rows(samples, Random(options.seed)));
+  const Index n_wild = samples.size() - ordinary.size();
+  if (n_wild == 0 || n_wild > ceil_div(samples.size(), kRowsPerWildRow)) return whole;
+  Fit tame = fit_as_asked(ordinary, options, executor);
+  if (kClearGain * training_rmse(tame.model, ordinary, executor) >=
+      training_rmse(whole.model, ordinary, executor))
+    return whole;
+  tame.report.repairs.push_back(concat("rows far from all others (", n_wild, " of ", samples.size(),
+                                       ") spoiled the fit, and were left out"));
+  return tame;
+}
+
 }  // namespace
 
 Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
   validate(options, samples.size(), samples.n_features());
-  if (samples.weights().empty() || options.ridge) return fit_as_asked(samples, options, executor);
+  if (samples.weights().empty() || options.ridge) return fit_despite_wild_rows(samples, options, executor);
   // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
   const double unit = std::ranges::max(samples.weights());
-  Fit fit = fit_as_asked(samples.in_weight_units(unit), options, executor);
+  Fit fit = fit_despite_wild_rows(samples.in_weight_units(unit), options, executor);
   fit.report.ridge *= unit;
   if (options.normalize == Normalize::counts) {
     Readout readout = fit.model.readout();
