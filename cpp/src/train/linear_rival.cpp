@@ -42,15 +42,16 @@ LinearRival regress(Index n_units, const Samples& samples, Executor& executor) {
 
 }  // namespace
 
-std::optional<LinearRival> better_linear_fit(const RidgeScore& score, Index n_units, const Samples& samples,
+std::optional<LinearRival> better_linear_fit(double error, Index n_units, const Samples& samples,
                                              const FitOptions& options, Executor& executor) {
   constexpr Index kMostFeatures = 1000;  // the normal equations grow with their square
-  const Index n = samples.size();
-  if (n < 3 || n > kFewRows || samples.n_features() > kMostFeatures || !is_open(options)) return {};
+  const Index n = samples.size(), d = samples.n_features();
+  if (n < 3 || n > std::max(kFewRows, 2 * d) || d > kMostFeatures || !is_open(options)) return {};
   LinearRival rival = regress(n_units, samples, executor);
   // The units' score is the luckiest of many widths, the more so the fewer the rows.
-  const double luck = 1 + std::pow(12.0 / n, 4);
-  if (luck * score.loo_error <= rival.score.loo_error) return {};
+  // Beyond a few rows, it is the luckiest of many trained networks.
+  const double luck = 1 + (n <= kFewRows ? std::pow(12.0 / n, 4) : 1 / std::sqrt(double(n)));
+  if (luck * error <= rival.score.loo_error) return {};
   return rival;
 }
 

@@ -1,4 +1,4 @@
-// Ridge regression on the features, which on a handful of rows is often all that can be learned.
+// Ridge regression on the features, often all that can be learned from few rows, or few for the features.
 #pragma once
 
 #include <optional>
@@ -12,8 +12,9 @@ struct LinearRival {
   RidgeScore score;
 };
 
-// The regression, if the options leave the choice open and `n_units` with this score are not clearly better.
-std::optional<LinearRival> better_linear_fit(const RidgeScore& score, Index n_units, const Samples& samples,
+// The regression, if the options leave the choice open and `n_units` are not clearly better with their
+// `error`, which is measured as RidgeScore::loo_error is.
+std::optional<LinearRival> better_linear_fit(double error, Index n_units, const Samples& samples,
                                              const FitOptions& options, Executor& executor);
 
 }  // namespace rbfnet

@@ -57,6 +57,7 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
   Report report{.n_iter = choice.n_iterations};
   Readout readout;
   double optimism = 1;
+  Matrix<double> held_out = choice.validation ? choice.validation->residuals : Matrix<double>();
   if (options.solver == Solver::gradient && ridge && degree) {
     report.ridge = *ridge, report.degree = *degree;
   } else {
@@ -66,10 +67,13 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
     if (problem.score())
       report.validation_error = std::sqrt(problem.score()->loo_error / samples.n_outputs());
     if (!choice.validation) optimism = problem.optimism();
-    if (auto rival = problem.score() ? better_linear_fit(*problem.score(), choice.units.count(), samples,
-                                                         options, executor)
-                                     : std::nullopt) {
+    const double error = choice.validation
+                             ? choice.validation->losses.mean() * study->targets.total_variance()
+                         : problem.score() ? problem.score()->loo_error
+                                           : 0;
+    if (auto rival = better_linear_fit(error, choice.units.count(), samples, options, executor)) {
       readout = adopt(std::move(*rival), report, optimism);
+      held_out = {};
     } else if (options.solver == Solver::cholesky) {
       auto solution = problem.solve();
       readout = std::move(solution.readout);
@@ -85,7 +89,6 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
     readout = std::move(descent.readout);
     report.solver = "gradient", report.n_iter = descent.n_iterations;
   }
-  const Matrix<double> held_out = choice.validation ? choice.validation->residuals : Matrix<double>();
   if (!held_out.empty()) report.validation_error = root_mean_square(held_out.values());
 
   readout.ranges = target_ranges(samples);
