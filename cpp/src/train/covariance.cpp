@@ -127,8 +127,10 @@ void orthonormalize(Matrix<double>& rows) {
       return std::transform_reduce(row.begin(), row.end(), rows.row(other).begin(), 0.0);
     };
     const double before = overlap(i);
-    for (Index other = 0; other < i; ++other)
-      for (double share = overlap(other); double& x : row) x -= share * rows(other, &x - row.data());
+    for (Index other = 0; other < i; ++other) {
+      const double share = overlap(other);
+      for (Index k = 0; k < rows.cols(); ++k) row[k] -= share * rows(other, k);
+    }
     const double square = overlap(i), factor = square > 1e-20 * before ? 1 / std::sqrt(square) : 0;
     for (double& x : row) x *= factor;
   }

@@ -21,6 +21,14 @@ double mean_square_activation(const Units& units, const Samples& rows, Executor&
   return std::inner_product(values.data(), values.data() + values.size(), values.data(), 0.0) / values.size();
 }
 
+ForEachKind<bool> output_kinds(int degree) {
+  ForEachKind<bool> trained{};
+  trained[kWeights] = true;
+  trained[kSlopes] = degree == 1;
+  trained[kBiases] = degree >= 0;
+  return trained;
+}
+
 // The variables are a matrix with a column for each output: the weights, the bias, then the slopes.
 class WeightProblem {
  public:
@@ -32,8 +40,7 @@ class WeightProblem {
         targets_(scaled_targets(degree, study)),
         network_(fixed_network(units)),
         data_(rows, scaling_, targets_),
-        objective_(network_, {false, false, false, true, false, false, degree == 1, degree >= 0},
-                   std::min(kSlices, ceil_div(data_.n_blocks(), 8))),
+        objective_(network_, output_kinds(degree), std::min(kSlices, ceil_div(data_.n_blocks(), 8))),
         x_((units.count() + tail_size(degree, units.n_features())) * rows.n_outputs()) {
     if (rows.n_classes() > 0 && degree >= 0) set_prior_odds(network_, rows);
     exchange(x_, network_, [](double& variable, double& parameter) { variable = parameter; });
@@ -62,8 +69,10 @@ class WeightProblem {
                          .tolerance = tolerance};
     problem.function = [&](std::span<const double> x, std::span<double> gradient) {
       double loss = evaluate(x, gradient);
-      for (Index i = 0; i < n_penalized; ++i)
-        loss += penalty * x[i] * x[i], gradient[i] += 2 * penalty * x[i];
+      for (Index i = 0; i < n_penalized; ++i) {
+        loss += penalty * x[i] * x[i];
+        gradient[i] += 2 * penalty * x[i];
+      }
       return loss;
     };
     std::optional<Cholesky> curvature;

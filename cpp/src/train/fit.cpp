@@ -88,7 +88,10 @@ Fit fit_to_target(const Samples& samples, const FitOptions& options, Executor& e
     const Index count = fit.model.units().count();
     const double error = training_rmse(fit.model, samples, executor);
     if (options.progress) options.progress(concat(count, " centres: training RMSE ", error));
-    if (!best || error < least) best.emplace(std::move(fit)), least = error;
+    if (!best || error < least) {
+      best.emplace(std::move(fit));
+      least = error;
+    }
     if (least <= *options.target_error) return std::move(*best);
     if (size == cap || count < size) break;
   }

@@ -36,7 +36,10 @@ Matrix<double> split_factor(View<const double> inv_cov, Norm norm, std::span<dou
 double bound_relevance(std::span<double> relevance, const Scaling& scaling) {
   double least = HUGE_VAL, most = -HUGE_VAL;
   for (Index k = 0; k < std::ssize(relevance); ++k)
-    if (!scaling.is_constant(k)) least = std::min(least, relevance[k]), most = std::max(most, relevance[k]);
+    if (!scaling.is_constant(k)) {
+      least = std::min(least, relevance[k]);
+      most = std::max(most, relevance[k]);
+    }
   const double middle = least <= most ? (least + most) / 2 : 0;
   const double excess = middle - std::clamp(middle, -kMaxLogScale / 2, kMaxLogScale / 2);
   for (Index k = 0; k < std::ssize(relevance); ++k)

@@ -365,8 +365,10 @@ double Objective<T>::evaluate(const Batches<T>& data, bool with_gradient, Execut
     Workspace work = make_workspace();
     while (const auto slice = tasks.next()) {
       clear(*slice);
-      for (Index block = *slice; block < data.n_blocks(); block += n_slices(), executor.checkpoint())
+      for (Index block = *slice; block < data.n_blocks(); block += n_slices()) {
         add_rows(*slice, data, block, T(1) / data.n_rows(), with_gradient, work);
+        executor.checkpoint();
+      }
     }
   });
   if (with_gradient) {

@@ -20,7 +20,9 @@ double root_mean_square(std::span<const double> values) {
 
 Readout adopt(LinearRival rival, Report& report, double& optimism) {
   const RidgeScore& score = rival.score;
-  report.ridge = score.ridge, report.degree = 1, report.solver = "cholesky";
+  report.ridge = score.ridge;
+  report.degree = 1;
+  report.solver = "cholesky";
   report.validation_error = std::sqrt(score.loo_error / rival.readout.bias.size());
   report.repairs.push_back(
       "the units did no better than ridge regression on so few rows, which is used instead");
@@ -59,11 +61,13 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
   double optimism = 1;
   Matrix<double> held_out = choice.validation ? choice.validation->residuals : Matrix<double>();
   if (options.solver == Solver::gradient && ridge && degree) {
-    report.ridge = *ridge, report.degree = *degree;
+    report.ridge = *ridge;
+    report.degree = *degree;
   } else {
     const ReadoutProblem problem(choice.units, samples, options, degree, ridge,
                                  !is_given && !choice.validation, executor);
-    report.ridge = problem.ridge(), report.degree = problem.degree();
+    report.ridge = problem.ridge();
+    report.degree = problem.degree();
     if (problem.score())
       report.validation_error = std::sqrt(problem.score()->loo_error / samples.n_outputs());
     if (!choice.validation) optimism = problem.optimism();
@@ -87,7 +91,8 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
   if (options.solver == Solver::gradient) {
     Descent descent = descend_weights(choice.units, report.degree, report.ridge, {}, samples, *study);
     readout = std::move(descent.readout);
-    report.solver = "gradient", report.n_iter = descent.n_iterations;
+    report.solver = "gradient";
+    report.n_iter = descent.n_iterations;
   }
   if (!held_out.empty()) report.validation_error = root_mean_square(held_out.values());
 
@@ -121,7 +126,8 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
     Descent descent =
         descend_weights(choice.units, report.degree, report.ridge, readout, study.sample, study);
     readout = std::move(descent.readout);
-    report.solver = "lbfgs", report.n_iter = descent.n_iterations;
+    report.solver = "lbfgs";
+    report.n_iter = descent.n_iterations;
   }
   report.validation_error = choice.validation->log_loss;
   for (const std::span<double> values :

@@ -87,7 +87,10 @@ inline Layout::Layout(const Network& network, Index lanes)
            k * strips,
            ceil_div(k, lanes)};
   for (int kind = 0; kind < kKindCount; ++kind) {
-    if (kind == kRelevance) panel_size_ = size_, size_ *= n_panels_;
+    if (kind == kRelevance) {
+      panel_size_ = size_;
+      size_ *= n_panels_;
+    }
     offsets_[kind] = size_;
     size_ += rows_[kind] * lanes;
   }

@@ -144,8 +144,11 @@ ReadoutProblem::ReadoutProblem(const Units& units, const Samples& samples, const
     plain.drop_linear_part(plain_equations);
     const auto plain_score = evaluate(plain_equations, plain);
     if (!score_ ||
-        (plain_score && needed_linear_gain(samples.size()) * plain_score->loo_error <= score_->loo_error))
-      regressors_ = std::move(plain), equations_ = std::move(plain_equations), score_ = plain_score;
+        (plain_score && needed_linear_gain(samples.size()) * plain_score->loo_error <= score_->loo_error)) {
+      regressors_ = std::move(plain);
+      equations_ = std::move(plain_equations);
+      score_ = plain_score;
+    }
   }
   ridge_ = ridge ? *ridge : score_->ridge;
 }

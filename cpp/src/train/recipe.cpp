@@ -94,7 +94,8 @@ Network split(const Network& network, double step, Random& random) {
   for (Index j = 0; j < larger.count(); j += 2) {
     for (Index k = 0; k < larger.n_features(); ++k) {
       const double offset = step * random.normal();
-      larger.centers(j, k) += offset, larger.centers(j + 1, k) -= offset;
+      larger.centers(j, k) += offset;
+      larger.centers(j + 1, k) -= offset;
     }
   }
   return larger;
@@ -190,14 +191,14 @@ Schedule Trainer::schedule(const Recipe& recipe, const Units& sketch, Index n_ro
       study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
   // Class scores have several units of log odds to cover, where a standardised target has one.
   const double weight_rate = has_classes ? 8 : 1.5;
-  const ForEachKind<double> rates = {0.7 * std::min(1.0, 2 * typical_width(sketch, scaling_)),
-                                     1,
-                                     recipe.local == LocalMetric::full ? 0.4 : 1,
-                                     weight_rate,
-                                     relevance_rate,
-                                     projection_rate,
-                                     0.3,
-                                     1};
+  ForEachKind<double> rates;
+  rates[kCenters] = 0.7 * std::min(1.0, 2 * typical_width(sketch, scaling_));
+  rates[kScales] = rates[kBiases] = 1;
+  rates[kShapes] = recipe.local == LocalMetric::full ? 0.4 : 1;
+  rates[kWeights] = weight_rate;
+  rates[kRelevance] = relevance_rate;
+  rates[kProjection] = projection_rate;
+  rates[kSlopes] = 0.3;
   const ForEachKind<bool> trained = trained_kinds(recipe);
   for (int kind = 0; kind < kKindCount; ++kind) schedule.rates[kind] = trained[kind] * kRate * rates[kind];
   schedule.decays[kWeights] =

@@ -86,7 +86,10 @@ Samples Samples::subsample(Index most, Random& random) const {
   for (Index c = 0; c < n_classes_; ++c) wanted[c] = quota(c);
   for (Index i = 0; i < size(); ++i) {
     const Index c = label(i);
-    if (random.below(unseen[c]--) < wanted[c]) positions.push_back(i), --wanted[c];
+    if (random.below(unseen[c]--) < wanted[c]) {
+      positions.push_back(i);
+      --wanted[c];
+    }
   }
   Samples sample = select(positions);
   sample.own_weights_.resize(positions.size(), 1);

@@ -21,7 +21,10 @@ Moments winsorized_moments(std::vector<double>& column) {
   const Index trimmed = n < 10 ? 0 : std::max<Index>(n / 50, 1);
   const auto [least, most] = std::ranges::minmax(column);
   double low = order_statistic(trimmed), high = order_statistic(n - 1 - trimmed);
-  if (low == high) low = least, high = most;
+  if (low == high) {
+    low = least;
+    high = most;
+  }
   const double span = high - low;
   if (span <= 4 * std::numeric_limits<double>::epsilon() * std::abs(high)) return {low, Scaling::kIgnored};
 

@@ -22,7 +22,10 @@ double quantile(std::vector<double> values, double share) {
 double covering_deviation(View<const double> residuals) {
   std::vector<double> sizes(residuals.rows);
   double squares = 0;
-  for (Index i = 0; i < residuals.rows; ++i) squares += std::pow(sizes[i] = std::abs(residuals(i, 0)), 2);
+  for (Index i = 0; i < residuals.rows; ++i) {
+    sizes[i] = std::abs(residuals(i, 0));
+    squares += sizes[i] * sizes[i];
+  }
   const double n = residuals.rows;
   return std::lerp(std::sqrt(squares / n) * (1 + 3 / n), quantile(sizes, 0.95) / 1.96, n * n / (n * n + 1e4));
 }

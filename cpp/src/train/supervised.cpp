@@ -27,7 +27,8 @@ constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
 class Search {
  public:
   // Tries the forms. `n_features` is that of the final network.
-  Search(Study& study, Index n_features) : study_(study), options_(study.options), n_features_(n_features), trials_(study) {
+  Search(Study& study, Index n_features)
+      : study_(study), options_(study.options), n_features_(n_features), trials_(study) {
     const Index n = study.sample.size(), size = study.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
     std::vector<Recipe> recipes = forms(size);
     if (size >= kDearSize) {
@@ -44,7 +45,8 @@ class Search {
   const Trial& leader() const {
     // The best of many trials looks better than it is, so it has to win clearly.
     const double margin = study_.sample.size() < 500 ? 2 : 1;
-    return !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), margin)) ? *fixed_ : *best_;
+    return !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), margin)) ? *fixed_
+                                                                                                     : *best_;
   }
 
   LayerChoice finish() {
@@ -60,7 +62,9 @@ class Search {
  private:
   bool is_regression() const { return study_.sample.n_classes() == 0; }
   // Whether the self-organised layer has the covariance that was asked for.
-  bool fixed_has_form() const { return options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes]; }
+  bool fixed_has_form() const {
+    return options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
+  }
 
   bool fits_own_axes(Index size) const {
     return options_.norm == Norm::euclidean && size * std::pow(n_features_, 2.0) <= kMaxMatrixCells;
@@ -73,7 +77,9 @@ class Search {
                        .degree = options_.degree.value_or(plain_degree(options_))};
     const auto form = [&](LocalMetric local, bool has_projection, double width = 1) {
       Recipe recipe = plain;
-      recipe.local = local, recipe.has_projection = has_projection, recipe.width = width;
+      recipe.local = local;
+      recipe.has_projection = has_projection;
+      recipe.width = width;
       return recipe;
     };
     const Index d = study_.X.cols();
@@ -119,7 +125,8 @@ class Search {
 
   void tune_decay() {
     Recipe firmer = best_->recipe, looser = firmer;
-    firmer.decay *= kDecayStep, looser.decay /= kDecayStep;
+    firmer.decay *= kDecayStep;
+    looser.decay /= kDecayStep;
     auto trials = trials_.train({firmer, looser});
     const bool goes_firmer = trials[0].losses().beat(trials[1].losses());
     bool has_gained = offer(std::move(trials[!goes_firmer]));
@@ -156,7 +163,10 @@ class Search {
   void polish() {
     Recipe freed = best_->recipe;
     if (auto trial = trials_.polished(*best_, freed)) offer(std::move(*trial));
-    freed.size = fixed_->recipe.size, freed.degree = fixed_->recipe.degree, freed.moves_units = true, freed.width = 1;
+    freed.size = fixed_->recipe.size;
+    freed.degree = fixed_->recipe.degree;
+    freed.moves_units = true;
+    freed.width = 1;
     if (auto trial = trials_.polished(*fixed_, freed)) offer(std::move(*trial));
   }
 

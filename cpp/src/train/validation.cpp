@@ -102,8 +102,10 @@ Validation RidgePath::pool(const std::vector<RidgePath>& paths) {
 
 Validation validate_scores(const std::vector<Matrix<double>>& scores, const std::vector<Fold>& folds) {
   double n_rows = 0, total_weight = 0;
-  for (const Fold& fold : folds)
-    n_rows += fold.validation.size(), total_weight += fold.validation.total_weight();
+  for (const Fold& fold : folds) {
+    n_rows += fold.validation.size();
+    total_weight += fold.validation.total_weight();
+  }
   const auto for_each_row = [&](double sharpness, auto visit) {
     for (std::size_t f = 0; f < folds.size(); ++f) {
       const Samples& rows = folds[f].validation;
