@@ -64,6 +64,7 @@ auto without_gil(Index n_threads, Job&& job) {
 }
 
 void bind_cluster(py::module_& module);
+void bind_interpolate(py::module_& module);
 void bind_io(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_model(py::module_& module);

@@ -22,4 +22,5 @@ PYBIND11_MODULE(_core, module) {
   bind_objective(module);
   bind_train(module);
   bind_io(module);
+  bind_interpolate(module);
 }

@@ -4,6 +4,7 @@ from ._classifier import RBFClassifier
 from ._cluster import Clustering, kmeans
 from ._core import version as __version__
 from ._info import info
+from ._interpolator import RBFInterpolator
 from ._lstsq import lstsq
 from ._model import Model
 from ._parzen import GRNN, PNN
@@ -19,6 +20,7 @@ __all__ = [
     "Clustering",
     "Model",
     "RBFClassifier",
+    "RBFInterpolator",
     "RBFNetwork",
     "Shepard",
     "__version__",

@@ -83,6 +83,15 @@ def as_columns(value: ArrayLike, name: str) -> Floats:
     return array
 
 
+def as_shaped(value: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Floats:
+    array = as_floats(value, name)
+    if array.shape not in shapes:
+        raise ValueError(
+            f"{name} must have shape {' or '.join(map(str, shapes))}, but has shape {array.shape}"
+        )
+    return array
+
+
 def as_sample_weights(value: ArrayLike | None, n_rows: int) -> Floats | None:
     if value is None:
         return None

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._inputs import Floats, as_columns, as_floats, as_output, as_table, as_threads
+from ._inputs import Floats, as_columns, as_output, as_shaped, as_table, as_threads
 from ._storage import Storable
 from ._units import make_units, new_result
 
@@ -55,10 +55,10 @@ class Model(Storable, stored_as="Model"):
             raise ValueError("normalize='counts' needs counts, but counts is None")
         readout = _core.Readout(
             weights,
-            np.broadcast_to(_shaped(bias, "bias", (), outputs or (1,)), outputs or (1,)),
-            None if linear is None else _shaped(linear, "linear", (d, *outputs)),
+            np.broadcast_to(as_shaped(bias, "bias", (), outputs or (1,)), outputs or (1,)),
+            None if linear is None else as_shaped(linear, "linear", (d, *outputs)),
             bool(normalize),
-            None if counts is None else _shaped(counts, "counts", (m,)),
+            None if counts is None else as_shaped(counts, "counts", (m,)),
         )
         self._core = _core.Model(make_units(centers, basis, sigma, inv_cov, norm), readout)
         self._output_shape: tuple[int, ...] = outputs
@@ -173,12 +173,3 @@ def as_normalize(value: object) -> Normalize:
     if isinstance(value, str) and value == "counts":
         return "counts"
     raise ValueError(f"normalize must be False, True or 'counts', but is {value!r}")
-
-
-def _shaped(value: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Floats:
-    array = as_floats(value, name)
-    if array.shape not in shapes:
-        raise ValueError(
-            f"{name} must have shape {' or '.join(map(str, shapes))}, but has shape {array.shape}"
-        )
-    return array

@@ -37,6 +37,11 @@ Cholesky::Cholesky(View<const double> matrix, std::span<const double> shifts, Ex
     copy(part(matrix, {col, end}, {0, end}).transposed(), strip);
     for (Index j = col; j < end && !shifts.empty(); ++j) strip(j, j - col) += shifts[j];
   });
+  factorize(executor);
+}
+
+void Cholesky::factorize(Executor& executor) {
+  const Index n = size();
   succeeded_ = factor_diagonal_block({0, std::min(n, kBlockSide)});
   for (Index first = 0; succeeded_ && first + kBlockSide < n; first += kBlockSide)
     eliminate_block({first, first + kBlockSide}, executor);

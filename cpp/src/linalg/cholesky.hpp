@@ -12,6 +12,8 @@ class Cholesky {
   // Factorises matrix + diag(shifts), of which only the lower triangle counts. `shifts` may be empty.
   Cholesky(View<const double> matrix, std::span<const double> shifts, Executor& executor);
   Cholesky(View<const double> matrix, Executor& executor) : Cholesky(matrix, {}, executor) {}
+  // Factorises in place the upper triangle that `matrix.panels` holds.
+  Cholesky(Triangle matrix, Executor& executor) : upper_(std::move(matrix)) { factorize(executor); }
 
   // False if a pivot was not positive and finite. Then only `condition` may be called, and is infinite.
   bool succeeded() const { return succeeded_; }
@@ -30,6 +32,7 @@ class Cholesky {
   std::vector<double> inverse_diagonal(Executor& executor) const;
 
  private:
+  void factorize(Executor& executor);
   bool factor_diagonal_block(Range block);
   void eliminate_block(Range block, Executor& executor);
 

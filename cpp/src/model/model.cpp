@@ -89,12 +89,12 @@ Ladder make_ladder(const Units& units, const Readout& readout, Executor& executo
     return worst;
   };
   const auto is_moderate = [](double x) { return x == 0 || (x > 1e-12 && x < 1e18); };
-  const auto [fewest, most] =
-      readout.counts.empty() ? std::ranges::min_max_result{1.0, 1.0} : std::ranges::minmax(readout.counts);
+  const auto& counts = readout.counts;
+  const bool has_even_counts = counts.empty() || std::ranges::max(counts) < 1e9 * std::ranges::min(counts);
   const bool decays = growth(units.basis) == 0;
   // Normalising would magnify what float32 cuts off: the far tails of heavy units, or small powers of ρ.
   const bool suits_float32 =
-      std::ranges::all_of(scales, is_moderate) && most < 1e9 * fewest && (decays || !readout.normalize);
+      std::ranges::all_of(scales, is_moderate) && has_even_counts && (decays || !readout.normalize);
   return Ladder(units,
                 {error, suits_float32 ? kFloat32Tolerance : 0, decays && !readout.normalize, least_gauge},
                 executor);
