@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeCV
 
 import reference
 from rbfnet import Model, RBFClassifier, RBFNetwork
@@ -734,3 +734,24 @@ def test_a_wild_cell_does_not_spoil_a_growing_basis(rng, basis, cell):
     X[0, 0] = cell
     predicted = RBFNetwork(16, basis=basis, max_iter=20).fit(X, y).predict(queries)
     assert np.sqrt(np.mean((predicted - np.sin(queries[:, 0]) - queries[:, 1] ** 2) ** 2)) < 0.15
+
+
+def test_few_noisy_rows_do_not_swing_wildly_beyond_them():
+    errors = []
+    for rng in map(np.random.default_rng, range(100, 130)):
+        X = rng.normal(size=(520, 1))
+        y = np.sin(2 * X[:, 0]) + 0.2 * rng.normal(size=520)
+        errors.append(
+            np.sqrt(np.mean((RBFNetwork().fit(X[:20], y[:20]).predict(X[20:]) - y[20:]) ** 2)) / y.std()
+        )
+    assert np.mean(errors) < 0.75
+
+
+def test_a_plane_in_more_features_than_rows_is_fitted_as_well_as_by_ridge_regression():
+    ratios = []
+    for rng in map(np.random.default_rng, range(4)):
+        X = rng.normal(size=(560, 100))
+        y = X @ rng.normal(size=100) + 3 * rng.normal(size=560)
+        fits = (each.fit(X[:60], y[:60]) for each in (RBFNetwork(), RidgeCV(np.geomspace(0.01, 1e3, 11))))
+        ratios.append(np.divide(*(np.linalg.norm(fit.predict(X[60:]) - y[60:]) for fit in fits)))
+    assert np.mean(ratios) < 1.07

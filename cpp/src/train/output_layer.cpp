@@ -73,8 +73,7 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
     if (!choice.validation) optimism = problem.optimism();
     const double error = choice.validation
                              ? choice.validation->losses.mean() * study->targets.total_variance()
-                         : problem.score() ? problem.score()->loo_error
-                                           : 0;
+                             : problem.handicapped_error();
     if (auto rival = better_linear_fit(error, choice.units.count(), samples, options, executor)) {
       readout = adopt(std::move(*rival), report, optimism);
       held_out = {};

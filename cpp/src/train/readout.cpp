@@ -159,6 +159,18 @@ double ReadoutProblem::mean_unit_square() const {
   return sum / regressors_.n_units();
 }
 
+// On few noisy rows, huge weights that cancel can score well by luck, and then swing wildly beyond the rows.
+// Noise over ridge is the variance that a fit expects of its weights, which costs it as it would in a
+// likelihood.
+double ReadoutProblem::handicapped_error() const {
+  if (!score_) return HUGE_VAL;
+  const double error = score_->loo_error;
+  if (samples_.size() > kFewRows || samples_.n_classes() > 0 || given_ridge_) return error;
+  const double variance = TargetScaling(samples_).total_variance();
+  const double weight_variance = error / (ridge_ / samples_.mean_weight());
+  return variance > 0 ? error * std::pow(1 + weight_variance / variance, 1.0 / samples_.size()) : error;
+}
+
 double ReadoutProblem::optimism() const {
   if (score_ && score_->training_error > 0) return std::sqrt(score_->loo_error / score_->training_error);
   // Generalised cross-validation; the ridge's share in the degrees of freedom only matters on few rows.

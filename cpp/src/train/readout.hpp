@@ -73,6 +73,9 @@ class ReadoutProblem {
   // Also absent where the given ridge is too small to score.
   const std::optional<RidgeScore>& score() const { return score_; }
 
+  // The score's error as it should count against other fits; infinite if there is no score.
+  double handicapped_error() const;
+
   struct Solution {
     Readout readout;
     LeastSquaresMethod method;
