@@ -135,7 +135,10 @@ def test_smoothed_duplicates_are_kept_as_in_scipy(rng):
 @pytest.mark.parametrize(("kernel", "degree"), [("thin_plate_spline", 1), ("gaussian", -1), ("quintic", 1)])
 def test_loo_residuals_are_those_of_refitting(rng, kernel, degree):
     X, smoothing = rng.random((30, 2)), 1e-3 * rng.random(30)
-    d, options = np.column_stack([surface(X), X[:, 0] ** 2]), {"kernel": kernel, "epsilon": 3, "degree": degree}
+    d, options = (
+        np.column_stack([surface(X), X[:, 0] ** 2]),
+        {"kernel": kernel, "epsilon": 3, "degree": degree},
+    )
     others = ~np.eye(30, dtype=bool)
     refits = [SciPy(X[rest], d[rest], smoothing=smoothing[rest], **options)(X[~rest])[0] for rest in others]
     assert_close(RBFInterpolator(X, d, smoothing=smoothing, **options).loo_residuals(), d - refits)
@@ -202,7 +205,9 @@ def test_auto_stays_tame_between_lines(rng, kernel):
     X = np.concatenate([a + t * (b - a) for a, b in ends])
     d = surface(X) + np.repeat(0.1 * rng.normal(size=6), 100)
     pairs, share = X[rng.integers(600, size=(2, 3000))], rng.random((3000, 1))
-    between = RBFInterpolator(X, d, smoothing="auto", kernel=kernel, epsilon="auto")(share * pairs[0] + (1 - share) * pairs[1])
+    between = RBFInterpolator(X, d, smoothing="auto", kernel=kernel, epsilon="auto")(
+        share * pairs[0] + (1 - share) * pairs[1]
+    )
     assert d.min() - 0.25 * np.ptp(d) < between.min() < between.max() < d.max() + 0.25 * np.ptp(d)
 
 
@@ -212,7 +217,21 @@ def test_a_system_too_large_is_refused(rng, options):
         RBFInterpolator(rng.random((300_000, 2)), np.zeros(300_000), **options)
 
 
-@pytest.mark.parametrize("options", [{}, {"neighbors": 12}, {"neighbors": 12, "smoothing": "auto"}, {"smoothing": "auto", "kernel": "gaussian", "epsilon": "auto", "degree": -1, "inv_cov": np.eye(2) + 1}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"neighbors": 12},
+        {"neighbors": 12, "smoothing": "auto"},
+        {
+            "smoothing": "auto",
+            "kernel": "gaussian",
+            "epsilon": "auto",
+            "degree": -1,
+            "inv_cov": np.eye(2) + 1,
+        },
+    ],
+)
 def test_copies_give_the_same_bits(rng, tmp_path, options):
     X = np.tile(rng.random((40, 2)), (2, 1))[:45]
     with warnings.catch_warnings(action="ignore"):

@@ -755,3 +755,12 @@ def test_a_plane_in_more_features_than_rows_is_fitted_as_well_as_by_ridge_regres
         fits = (each.fit(X[:60], y[:60]) for each in (RBFNetwork(), RidgeCV(np.geomspace(0.01, 1e3, 11))))
         ratios.append(np.divide(*(np.linalg.norm(fit.predict(X[60:]) - y[60:]) for fit in fits)))
     assert np.mean(ratios) < 1.07
+
+
+def test_an_output_in_small_units_is_fitted_as_well_as_a_large_one(rng):
+    X = rng.uniform(-4, 4, (300, 1))
+    truth = np.c_[np.sin(3 * X), np.cos(X)]
+    y = truth + 0.05 * rng.normal(size=(300, 2))
+    even, uneven = (RBFNetwork(refine=False).fit(X, y * units).predict(X) / units for units in (1, [1, 1e6]))
+    np.testing.assert_allclose(uneven, even, atol=1e-4)
+    assert np.std(uneven - truth, axis=0).max() < 0.025

@@ -68,12 +68,12 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
                                  !is_given && !choice.validation, executor);
     report.ridge = problem.ridge();
     report.degree = problem.degree();
-    if (problem.score())
-      report.validation_error = std::sqrt(problem.score()->loo_error / samples.n_outputs());
+    const std::optional<double> loo_error = problem.loo_error();
+    if (loo_error) report.validation_error = std::sqrt(*loo_error / samples.n_outputs());
     if (!choice.validation) optimism = problem.optimism();
     const double error = choice.validation
                              ? choice.validation->losses.mean() * study->targets.total_variance()
-                             : problem.handicapped_error();
+                             : problem.handicap() * loo_error.value_or(HUGE_VAL);
     if (auto rival = better_linear_fit(error, choice.units.count(), samples, options, executor)) {
       readout = adopt(std::move(*rival), report, optimism);
       held_out = {};

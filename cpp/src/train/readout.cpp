@@ -40,7 +40,8 @@ Regressors::Regressors(const Units& units, bool normalize, std::vector<double> c
       degree_(degree),
       target_origin_(degree >= 0                    ? middle_targets(samples)
                      : normalize && centers_targets ? TargetScaling(samples).origin
-                                                    : std::vector<double>(samples.n_outputs())) {}
+                                                    : std::vector<double>(samples.n_outputs())),
+      target_factors_(samples.n_outputs(), 1) {}
 
 void Regressors::drop_linear_part(NormalEquations& equations) {
   degree_ = 0;
@@ -48,6 +49,17 @@ void Regressors::drop_linear_part(NormalEquations& equations) {
   equations.gram = Matrix<double>(equations.gram.view().row_range(0, p).col_range(0, p));
   equations.moments = Matrix<double>(equations.moments.view().row_range(0, p));
   equations.n_unpenalized = n_tail();
+}
+
+void Regressors::balance_targets(const Samples& samples, NormalEquations& equations) {
+  const TargetScaling targets(samples);
+  const double common = std::sqrt(targets.total_variance() / samples.n_outputs());
+  for (Index o = 0; o < samples.n_outputs(); ++o) {
+    if (targets.deviation[o] == 0) continue;
+    const double factor = target_factors_[o] = common / targets.deviation[o];
+    for (Index j = 0; j < equations.moments.rows(); ++j) equations.moments(j, o) *= factor;
+    equations.target_squares[o] = equations.target_squares[o] * factor * factor;
+  }
 }
 
 void Regressors::put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row,
@@ -78,7 +90,8 @@ Design Regressors::design(const Samples& samples) const {
                                  put_units(layer, rows, row, block);
                                });
     for (Index i = 0; i < count; ++i)
-      for (Index o = 0; o < targets.cols(); ++o) targets(i, o) -= target_origin_[o];
+      for (Index o = 0; o < targets.cols(); ++o)
+        targets(i, o) = (targets(i, o) - target_origin_[o]) * target_factors_[o];
     block.put(0, p, targets.view());
   };
   return {
@@ -162,13 +175,18 @@ double ReadoutProblem::mean_unit_square() const {
 // On few noisy rows, huge weights that cancel can score well by luck, and then swing wildly beyond the rows.
 // Noise over ridge is the variance that a fit expects of its weights, which costs it as it would in a
 // likelihood.
-double ReadoutProblem::handicapped_error() const {
-  if (!score_) return HUGE_VAL;
-  const double error = score_->loo_error;
-  if (samples_.size() > kFewRows || samples_.n_classes() > 0 || given_ridge_) return error;
+double ReadoutProblem::handicap() const {
+  if (samples_.size() > kFewRows || samples_.n_classes() > 0 || given_ridge_) return 1;
   const double variance = TargetScaling(samples_).total_variance();
-  const double weight_variance = error / (ridge_ / samples_.mean_weight());
-  return variance > 0 ? error * std::pow(1 + weight_variance / variance, 1.0 / samples_.size()) : error;
+  const double weight_variance = score_->loo_error / (ridge_ / samples_.mean_weight());
+  return variance > 0 ? std::pow(1 + weight_variance / variance, 1.0 / samples_.size()) : 1;
+}
+
+std::optional<double> ReadoutProblem::loo_error() const {
+  const auto score = balances_targets()
+                         ? LeaveOneOut(regressors_.design(samples_), equations_, executor_).score(ridge_)
+                         : score_;
+  return score ? std::optional(score->loo_error) : std::nullopt;
 }
 
 double ReadoutProblem::optimism() const {
@@ -188,7 +206,11 @@ std::optional<RidgeScore> ReadoutProblem::evaluate(const NormalEquations& equati
                                                    const Regressors& regressors) const {
   const Design design = regressors.design(samples_);
   if (given_ridge_) return LeaveOneOut(design, equations, executor_).score(*given_ridge_);
-  return choose_ridge(design, equations, {.slack = kRidgeSlack}, executor_);
+  if (!balances_targets()) return choose_ridge(design, equations, {.slack = kRidgeSlack}, executor_);
+  Regressors balanced = regressors;
+  NormalEquations balanced_equations = equations;
+  balanced.balance_targets(samples_, balanced_equations);
+  return choose_ridge(balanced.design(samples_), balanced_equations, {.slack = kRidgeSlack}, executor_);
 }
 
 ReadoutProblem::Solution ReadoutProblem::solve() const {

@@ -1,6 +1,7 @@
 // The output weights of a fixed hidden layer, by least squares.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "linalg/ridge.hpp"
@@ -34,6 +35,9 @@ class Regressors {
   Index n_tail() const { return tail_size(degree_, activations_.ladder().n_features()); }
   // Turns a linear tail into a bias, here and in equations made before.
   void drop_linear_part(NormalEquations& equations);
+  // Gives all targets one deviation, here and in equations made before, and keeps their total variance.
+  // This serves scores alone: `readout` does not undo it.
+  void balance_targets(const Samples& samples, NormalEquations& equations);
 
   // It refers to this and to `samples`.
   Design design(const Samples& samples) const;
@@ -47,7 +51,7 @@ class Regressors {
   bool normalize_;
   std::vector<double> counts_;
   int degree_;
-  std::vector<double> target_origin_;
+  std::vector<double> target_origin_, target_factors_;
 };
 
 // Moves the bias into the weights, which leaves a normalised network's outputs as they are.
@@ -70,11 +74,13 @@ class ReadoutProblem {
   double mean_unit_square() const;  // the mean of the Gram matrix's diagonal, over the units
   // How much larger errors on new rows are than on the training rows; infinite for an interpolant.
   double optimism() const;
-  // Also absent where the given ridge is too small to score.
-  const std::optional<RidgeScore>& score() const { return score_; }
+  // In the targets' own units. Also absent where the given ridge is too small to score.
+  std::optional<double> loo_error() const;
 
-  // The score's error as it should count against other fits; infinite if there is no score.
-  double handicapped_error() const;
+  // The error that choices are made by, in which a target's units do not matter; infinite if unscored.
+  double balanced_error() const { return score_ ? score_->loo_error : HUGE_VAL; }
+  // The factor on either error when it is held against another fit's.
+  double handicap() const;
 
   struct Solution {
     Readout readout;
@@ -84,6 +90,9 @@ class ReadoutProblem {
   Solution solve() const;
 
  private:
+  bool balances_targets() const {
+    return !given_ridge_ && samples_.n_classes() == 0 && samples_.n_outputs() > 1;
+  }
   std::optional<RidgeScore> evaluate(const NormalEquations& equations, const Regressors& regressors) const;
 
   const Samples& samples_;

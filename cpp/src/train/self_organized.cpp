@@ -118,8 +118,8 @@ double Organizer::error_of(const Units& units) const {
   constexpr Index kRowsWhereTailsMatter = 100;
   const auto degree =
       options_.degree || scored_.size() <= kRowsWhereTailsMatter ? options_.degree : plain_degree(options_);
-  return ReadoutProblem(units, scored_, options_, degree, options_.ridge, true, study_.executor)
-      .handicapped_error();
+  const ReadoutProblem problem(units, scored_, options_, degree, options_.ridge, true, study_.executor);
+  return problem.handicap() * problem.balanced_error();
 }
 
 Units Organizer::organize_any_size(double needed_gain) const {
