@@ -1,15 +1,15 @@
 #include "cluster/neighbors.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <limits>
+#include <numeric>
 
+#include "cluster/shortlist.hpp"
 #include "runtime/host.hpp"
 
 namespace rbfnet {
 namespace {
-
-constexpr Neighbor kNobody{std::numeric_limits<Index>::max(), HUGE_VAL};
 
 using Entry = std::pair<double, Index>;  // a coordinate, and whose it is
 
@@ -29,75 +29,66 @@ Index widest_feature(std::span<const Entry> entries, const Matrix<double>& point
   return widest;
 }
 
-void split(std::span<Entry> entries, Index n_left, const Matrix<double>& points) {
+// Returns the feature that it split along.
+Index split(std::span<Entry> entries, Index n_left, const Matrix<double>& points) {
   const Index feature = widest_feature(entries, points);
   for (auto& [coordinate, index] : entries) coordinate = points(index, feature);
   std::nth_element(entries.begin(), entries.begin() + n_left, entries.end());
+  return feature;
 }
-
-// The best candidates so far: in order while they are few, and otherwise in a heap.
-class Shortlist {
- public:
-  explicit Shortlist(std::span<Neighbor> slots) : slots_(slots) {}
-
-  bool admits(const Neighbor& candidate) const { return candidate < worst_; }
-  double reach() const { return worst_.square; }
-
-  void add(const Neighbor& candidate) {
-    const bool was_full = count_ == slots_.size();
-    count_ += !was_full;
-    if (is_heap()) {
-      if (was_full) std::ranges::pop_heap(slots_, std::less());
-      slots_[count_ - 1] = candidate;
-      std::ranges::push_heap(slots_.first(count_), std::less());
-    } else {
-      std::size_t place = count_ - 1;
-      for (; place > 0 && candidate < slots_[place - 1]; --place) slots_[place] = slots_[place - 1];
-      slots_[place] = candidate;
-    }
-    if (count_ == slots_.size()) worst_ = is_heap() ? slots_.front() : slots_.back();
-  }
-
-  std::span<Neighbor> sorted() {
-    if (is_heap()) std::ranges::sort(slots_.first(count_), std::less());
-    return slots_.first(count_);
-  }
-
- private:
-  bool is_heap() const { return slots_.size() > 200; }
-
-  std::span<Neighbor> slots_;
-  std::size_t count_ = 0;
-  Neighbor worst_ = kNobody;
-};
 
 }  // namespace
 
+// `kFeatures` is the number of features, or 0 if only the tree knows it.
+template <Index kFeatures>
 class NeighborSearch::Query {
  public:
-  Query(const NeighborSearch& tree, const double* point, std::span<Neighbor> slots, double least_square)
-      : tree_(tree), point_(point), least_square_(least_square), best_(slots) {
-    if (!slots.empty()) visit(tree.root());
+  Query(const NeighborSearch& tree, const double* point, std::span<Neighbor> slots, bool is_apart)
+      : tree_(tree), point_(point), is_apart_(is_apart), best_(slots) {}
+
+  // Planes lead to a first leaf, and rule out most of what lies beside the way, for less than boxes cost.
+  std::span<Neighbor> run() {
+    Node path[64], node = tree_.root();
+    double gaps[64];
+    int depth = 0;
+    for (; node.n_leaves > 1; ++depth) {
+      const Plane& plane = tree_.planes_[node.id];
+      path[depth] = node, gaps[depth] = point_[plane.feature] - plane.coordinate;
+      node = node.child(gaps[depth] > 0);
+    }
+    scan(node.first_leaf);
+    while (depth-- > 0)
+      if (gaps[depth] * gaps[depth] <= best_.reach())
+        if (const Node other = path[depth].child(gaps[depth] <= 0); best_.admits(bound(other))) visit(other);
+    return best_.sorted();
   }
 
-  std::span<Neighbor> result() { return best_.sorted(); }
-
  private:
-  void visit(const Node& node) {
-    if (node.n_leaves == 1) return scan(node.first_leaf);
-    const Node children[] = {node.left(), node.right()};
-    const Neighbor bounds[] = {bound(children[0]), bound(children[1])};
-    const bool nearer = bounds[1] < bounds[0];
-    if (best_.admits(bounds[nearer])) visit(children[nearer]);
-    if (best_.admits(bounds[!nearer])) visit(children[!nearer]);
+  Index n_features() const { return kFeatures > 0 ? kFeatures : tree_.n_features_; }
+
+  void visit(Node node) {
+    while (node.n_leaves > 1) {
+      const Neighbor bounds[] = {bound(node.left()), bound(node.right())};
+      const bool nearer = bounds[1] < bounds[0];
+      if (!best_.admits(bounds[nearer])) return;
+      if (best_.admits(bounds[!nearer])) {
+        visit(node.child(nearer));
+        if (!best_.admits(bounds[!nearer])) return;
+        node = node.child(!nearer);
+      } else {
+        node = node.child(nearer);
+      }
+    }
+    scan(node.first_leaf);
   }
 
   // No point of the node comes before this. It sums in the order of `scan`, so that holds after rounding too.
   Neighbor bound(const Node& node) const {
-    const double *low = tree_.boxes_.row(node.id).data(), *high = low + tree_.n_features_;
+    const double *low = tree_.boxes_.row(node.id).data(), *high = low + n_features();
     double square = 0;
-    for (Index j = 0; j < tree_.n_features_; ++j) {
-      const double gap = std::min(std::max(point_[j], low[j]), high[j]) - point_[j];
+    for (Index j = 0; j < n_features(); ++j) {
+      const double x = point_[j], above = x > low[j] ? x : low[j],
+                   gap = (above < high[j] ? above : high[j]) - x;
       square += gap * gap;
     }
     return {tree_.least_indices_[node.id], square};
@@ -106,33 +97,30 @@ class NeighborSearch::Query {
   void scan(Index leaf) {
     double squares[kLeafSize] = {};
     const double* coordinates = tree_.leaves_.row(leaf).data();
-    for (Index j = 0; j < tree_.n_features_; ++j, coordinates += kLeafSize)
+    for (Index j = 0; j < n_features(); ++j, coordinates += kLeafSize)
       for (Index i = 0; i < kLeafSize; ++i) {
         const double gap = coordinates[i] - point_[j];
         squares[i] += gap * gap;
       }
-    // Sifted without branches first, since most fail and no predictor knows which.
-    Index hopefuls[kLeafSize], n_hopefuls = 0;
-    for (Index i = 0; i < kLeafSize; ++i) hopefuls[n_hopefuls] = i, n_hopefuls += squares[i] <= best_.reach();
-    for (const Index i : std::span(hopefuls, n_hopefuls)) {
-      const Neighbor candidate{tree_.indices_[leaf * kLeafSize + i], squares[i]};
-      if (best_.admits(candidate) && candidate.square >= least_square_) best_.add(candidate);
-    }
+    const Index start = leaf * kLeafSize;
+    best_.offer(squares, {&tree_.indices_[start], std::size_t(std::min(kLeafSize, tree_.n_points_ - start))},
+                is_apart_);
   }
 
   const NeighborSearch& tree_;
   const double* point_;
-  double least_square_;
+  bool is_apart_;
   Shortlist best_;
 };
 
 NeighborSearch::NeighborSearch(const Matrix<double>& points, Executor& executor)
     : n_points_(points.rows()), n_features_(points.cols()) {
-  require_memory(n_points_ * (10.0 * n_features_ + 28), "the neighbour search", "use fewer points");
+  require_memory(n_points_ * (10.0 * n_features_ + 32), "the neighbour search", "use fewer points");
   const Index n_leaves = ceil_div(n_points_, kLeafSize);
-  leaves_ = Matrix<double>(n_leaves, n_features_ * kLeafSize, HUGE_VAL);
-  indices_.resize(n_leaves * kLeafSize, kNobody.index);
+  leaves_ = Matrix<double>(n_leaves, n_features_ * kLeafSize);
+  indices_.resize(n_points_);
   boxes_ = Matrix<double>(2 * n_leaves - 1, 2 * n_features_);
+  planes_.resize(boxes_.rows());
   least_indices_.resize(boxes_.rows());
 
   std::vector<Entry> entries(n_points_);
@@ -144,7 +132,8 @@ NeighborSearch::NeighborSearch(const Matrix<double>& points, Executor& executor)
         const Index start = node.first_leaf * kLeafSize;
         const std::span own(&entries[start], std::min(node.n_leaves * kLeafSize, n_points_ - start));
         if (node.n_leaves > 1) {
-          split(own, node.left().n_leaves * kLeafSize, points);
+          const Index n_left = node.left().n_leaves * kLeafSize, feature = split(own, n_left, points);
+          planes_[node.id] = {feature, own[n_left].first};
         } else {
           std::ranges::transform(own, &indices_[start], &Entry::second);
           fill_leaf(node, points);
@@ -181,13 +170,48 @@ void NeighborSearch::enclose_children(const Node& node) {
   }
 }
 
+std::span<Neighbor> NeighborSearch::search(const double* query, std::span<Neighbor> nearest,
+                                           bool is_apart) const {
+  if (nearest.empty()) return nearest;
+  switch (n_features_) {
+    case 2: return Query<2>(*this, query, nearest, is_apart).run();
+    case 3: return Query<3>(*this, query, nearest, is_apart).run();
+    default: return Query<0>(*this, query, nearest, is_apart).run();
+  }
+}
+
 void NeighborSearch::find(std::span<const double> query, std::span<Neighbor> nearest) const {
-  Query(*this, query.data(), nearest, 0).result();
+  search(query.data(), nearest, false);
 }
 
 std::span<Neighbor> NeighborSearch::find_apart(std::span<const double> query,
                                                std::span<Neighbor> nearest) const {
-  return Query(*this, query.data(), nearest, std::numeric_limits<double>::min()).result();
+  return search(query.data(), nearest, true);
+}
+
+// A counting sort by the node that each query reaches, at a depth with fewer nodes than there are queries.
+std::vector<Index> NeighborSearch::order(const Matrix<double>& queries, Executor& executor) const {
+  constexpr Index kAbreast = 16;  // descents that hide each other's latency
+  const Index n = queries.rows();
+  const int depth = std::bit_width(std::uint64_t(std::min(leaves_.rows(), n / 4 + 1))) - 1;
+  std::vector<Index> cells(n), starts((Index{1} << depth) + 1), order(n);
+  executor.for_each_range(ceil_div(n, kAbreast), 100.0 * kAbreast * depth, [&](Index first, Index count) {
+    for (Index row = first * kAbreast; row < (first + count) * kAbreast; row += kAbreast) {
+      Node nodes[kAbreast];
+      std::ranges::fill(nodes, root());
+      for (int level = 0; level < depth; ++level)
+        for (Index i = 0; i < std::min(kAbreast, n - row); ++i) {
+          const Plane& plane = planes_[nodes[i].id];
+          const bool is_right = queries(row + i, plane.feature) > plane.coordinate;
+          nodes[i] = nodes[i].child(is_right);
+          cells[row + i] = 2 * cells[row + i] + is_right;
+        }
+    }
+  });
+  for (const Index cell : cells) ++starts[cell + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (Index row = 0; row < n; ++row) order[starts[cells[row]]++] = row;
+  return order;
 }
 
 // Each feature about doubles the points that a search looks at, until it looks at all.

@@ -14,7 +14,7 @@ struct Neighbor {
   double square;  // of the distance
 
   friend bool operator<(const Neighbor& a, const Neighbor& b) {
-    return a.square < b.square || (a.square == b.square && a.index < b.index);
+    return a.square == b.square ? a.index < b.index : a.square < b.square;
   }
 };
 
@@ -31,7 +31,10 @@ class NeighborSearch {
   std::span<Neighbor> find_apart(std::span<const double> query, std::span<Neighbor> nearest) const;
 
   // Every point's index, in an order that keeps near points together.
-  std::span<const Index> order() const { return {indices_.data(), std::size_t(n_points_)}; }
+  std::span<const Index> order() const { return indices_; }
+
+  // Such an order for the rows of `queries`. Searches that follow it find their branches and memory warm.
+  std::vector<Index> order(const Matrix<double>& queries, Executor& executor) const;
 
   // A guess at the cost of one search, for the Executor.
   double work(Index n_neighbors) const;
@@ -43,19 +46,32 @@ class NeighborSearch {
   struct Node {
     Index id, first_leaf, n_leaves;
 
-    Node left() const { return {id + 1, first_leaf, n_leaves / 2}; }
-    Node right() const { return {id + n_leaves / 2 * 2, first_leaf + n_leaves / 2, n_leaves - n_leaves / 2}; }
+    // In arithmetic, as no branch predictor knows the way down.
+    Node child(bool is_right) const {
+      const Index half = n_leaves >> 1, mask = -Index(is_right);
+      return {id + 1 + (mask & (2 * half - 1)), first_leaf + (mask & half), half + (mask & n_leaves & 1)};
+    }
+    Node left() const { return child(false); }
+    Node right() const { return child(true); }
   };
+  // The left child lies at or below `coordinate`, and the right child at or above.
+  struct Plane {
+    Index feature;
+    double coordinate;
+  };
+  template <Index kFeatures>
   class Query;
 
   Node root() const { return {0, 0, leaves_.rows()}; }
+  std::span<Neighbor> search(const double* query, std::span<Neighbor> nearest, bool is_apart) const;
   void fill_leaf(const Node& node, const Matrix<double>& points);
   void enclose_children(const Node& node);
 
   Index n_points_, n_features_;
-  Matrix<double> leaves_;       // a row for each leaf: features × kLeafSize, padded with infinity
+  Matrix<double> leaves_;       // a row for each leaf: features × kLeafSize
   std::vector<Index> indices_;  // of the points in the leaves
   Matrix<double> boxes_;        // a row for each node: its points' least coordinates, then their greatest
+  std::vector<Plane> planes_;   // of each node but the leaves
   std::vector<Index> least_indices_;  // in each node, so that a search need not visit every duplicate
 };
 

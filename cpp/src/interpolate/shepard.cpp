@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dispatch.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
 
@@ -36,10 +37,6 @@ double safe_scale(const Matrix<double>& points) {
 Matrix<double> scaled(Matrix<double> points, double scale) {
   for (double& coordinate : points.values()) coordinate *= scale;
   return points;
-}
-
-void load_query(const Table& X, Index row, double scale, std::span<double> query) {
-  for (Index j = 0; j < std::ssize(query); ++j) query[j] = X(row, j) * scale;
 }
 
 }  // namespace
@@ -86,41 +83,54 @@ void Shepard::average_duplicates(Executor& executor) {
     std::vector<double> query(points_.cols());
     for (const Index i : search_.order().subspan(first, count)) {
       Neighbor nearest;
-      load_query(points_, i, scale_, query);
+      std::ranges::transform(points_.row(i), query.begin(), [&](double x) { return x * scale_; });
       search_.find(query, {&nearest, 1});
       firsts[i] = nearest.index;
     }
   });
   for (const Index first : firsts) ++counts[first];
   if (std::ranges::max(counts) == 1) return;
-  means_ = Matrix<double>(n, values_.cols());
+  place_means_ = Matrix<double>(n, values_.cols());
   for (Index i = 0; i < n; ++i)
-    for (Index j = 0; j < values_.cols(); ++j) means_(firsts[i], j) += values_(i, j);
+    for (Index j = 0; j < values_.cols(); ++j) place_means_(firsts[i], j) += values_(i, j);
   for (Index i = 0; i < n; ++i)
-    for (double& mean : means_.row(i)) mean /= std::max<Index>(counts[i], 1);
+    for (double& mean : place_means_.row(i)) mean /= std::max<Index>(counts[i], 1);
+}
+
+Matrix<double> Shepard::means_at(const Matrix<double>& queries, Executor& executor) const {
+  const std::vector<Index> order = search_.order(queries, executor);
+  Matrix<double> means(queries.rows(), values_.cols());
+  const double work = search_.work(n_neighbors_) + 8.0 * n_neighbors_ * means.cols();
+  executor.for_each_range(queries.rows(), work, [&](Index first, Index count) {
+    std::vector<Neighbor> nearest(n_neighbors_);
+    Matrix<double> weights(1, n_neighbors_);
+    for (Index i = first; i < first + count; ++i) {
+      const Index row = order[i], soon = order[std::min(i + 4, queries.rows() - 1)];
+      __builtin_prefetch(&queries(soon, 0));
+      __builtin_prefetch(&means(soon, 0));
+      search_.find(queries.row(row), nearest);
+      if (nearest[0].square == 0) {
+        std::ranges::copy((place_means_.empty() ? values_ : place_means_).row(nearest[0].index),
+                          means.row(row).begin());
+      } else {
+        inverse_distance_weights(nearest, power_, weights.values());
+        weighted_sum(nearest, weights, values_, means.view().row_range(row, 1));
+      }
+    }
+  });
+  return means;
 }
 
 template <class T>
 void Shepard::predict(const Table& X, View<T> out, Executor& executor) const {
+  constexpr Index kCellsAtOnce = 1 << 18;
   require_finite(X, "X", executor);
-  const double work = search_.work(n_neighbors_) + 8.0 * n_neighbors_ * out.cols;
-  executor.for_each_range(X.rows(), work, [&](Index first, Index count) {
-    std::vector<Neighbor> nearest(n_neighbors_);
-    std::vector<double> query(points_.cols());
-    Matrix<double> weights(1, n_neighbors_), sums(1, out.cols);
-    for (Index row = first; row < first + count; ++row) {
-      load_query(X, row, scale_, query);
-      search_.find(query, nearest);
-      std::span<const double> result = sums.values();
-      if (nearest[0].square == 0) {
-        result = (means_.empty() ? values_ : means_).row(nearest[0].index);
-      } else {
-        inverse_distance_weights(nearest, power_, weights.values());
-        weighted_sum(nearest, weights, values_, sums.view());
-      }
-      for (Index j = 0; j < out.cols; ++j) out(row, j) = T(result[j]);
-    }
-  });
+  const Index step = ceil_div(kCellsAtOnce, X.cols() + out.cols);
+  for (Index first = 0; first < X.rows(); first += step, executor.checkpoint()) {
+    const Index count = std::min(step, X.rows() - first);
+    copy(means_at(scaled(to_matrix(X.row_range(first, count)), scale_), executor).view(),
+         out.row_range(first, count));
+  }
 }
 
 template void Shepard::predict(const Table&, View<float>, Executor&) const;

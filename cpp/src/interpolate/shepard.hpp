@@ -28,6 +28,7 @@ class Shepard {
   double power() const { return power_; }
 
  private:
+  Matrix<double> means_at(const Matrix<double>& scaled_queries, Executor& executor) const;
   void average_duplicates(Executor& executor);
 
   Matrix<double> points_, values_;
@@ -35,7 +36,7 @@ class Shepard {
   double power_;
   double scale_;  // a power of two on the coordinates, which keeps squared distances in range
   NeighborSearch search_;
-  Matrix<double> means_;  // at the first sample of each place; empty if no two share one
+  Matrix<double> place_means_;  // at the first sample of each place; empty if no two share one
 };
 
 }  // namespace rbfnet
