@@ -136,9 +136,10 @@ def test_points_along_lines_stay_in_range(rng, kernel, wiggle, n_features, offse
     assert np.std(f(points + offset) - field(points)) < 0.015
 
 
-def test_lines_that_cross_and_disagree(rng):
+@pytest.mark.parametrize("slope", [0.05, 0.5])
+def test_lines_that_cross_and_disagree(rng, slope):
     t = np.linspace(-1, 1, 200)
-    points = np.r_[np.c_[t, 0.05 * t], np.c_[t + 0.003, -0.05 * t]]
+    points = np.r_[np.c_[t, slope * t], np.c_[t + 0.003, -slope * t]]
     predicted = RBFInterpolator(points, np.repeat([0, 1], 200), 30, "auto")(rng.uniform(-0.3, 0.3, (4000, 2)))
     assert predicted.min() > -0.1 and predicted.max() < 1.1
 

@@ -32,6 +32,12 @@ std::pair<double, double> extremes(Index count, Value value) {
   return {low, high};
 }
 
+double clamp_to_neighbors(double value, const Stencil& stencil, const Matrix<double>& values, Index column) {
+  const auto [low, high] =
+      extremes(stencil.weights.cols, [&](Index i) { return values(stencil.neighbors[i].index, column); });
+  return std::clamp(value, low, high);
+}
+
 // out ← the derivative of inverse-distance weights by one feature of the query, which is 0 on a point.
 void differentiate_safe(const Stencil& stencil, const Matrix<double>& points, std::span<const double> safe,
                         Index feature, std::span<double> out) {
@@ -95,7 +101,7 @@ Guard::Exposure Guard::exposure(const Stencil& stencil) const {
 
 GuardTrial Guard::trial(const Stencil& stencil, const Matrix<double>& values,
                         std::span<const double> truth) const {
-  GuardTrial trial{exposure(stencil).risk(), 0, 0, 0};
+  GuardTrial trial{exposure(stencil).risk(), 0, 0, 0, 0};
   Matrix<double> guesses(2, values.cols()), safe(1, stencil.weights.cols);
   inverse_distance_weights(stencil.neighbors, kSafePower, safe.values());
   weighted_sum(stencil.neighbors, stencil.weights, values, guesses.view().row_range(0, 1));
@@ -105,13 +111,15 @@ GuardTrial Guard::trial(const Stencil& stencil, const Matrix<double>& values,
     trial.spline_square += spline_error * spline_error;
     trial.product += spline_error * safe_error;
     trial.safe_square += safe_error * safe_error;
+    trial.excess = std::max(
+        trial.excess, std::abs(truth[j] - clamp_to_neighbors(truth[j], stencil, values, j)) / ranges_[j]);
   }
   return trial;
 }
 
-// The limit is the least that costs the trials no accuracy, with a margin for queries further out than any of
-// them. The allowance grows with the spline's lead over inverse distances: rough data earn little, and smooth
-// data much.
+// The limit is the least that costs the trials no accuracy, and the allowance the most that they needed, each
+// with a margin for queries further out than any of them. On rough data an excess is only an outlier, so the
+// allowance grows no further than the spline's lead over inverse distances.
 double Guard::calibrate(std::span<const GuardTrial> trials) {
   constexpr double kTolerance = 1.02, kMargin = 8, kLeastAllowance = 0.025;
   double least = HUGE_VAL;
@@ -120,7 +128,10 @@ double Guard::calibrate(std::span<const GuardTrial> trials) {
     least = std::min(least, error);
     if (!(error > kTolerance * least)) limit_ = kMargin * limit;
   }
-  allowance_ = kLeastAllowance * std::max(1.0, rms_error(trials, 0) / least);
+  double needed = 0;
+  for (const GuardTrial& trial : trials) needed = std::max(needed, trial.excess);
+  const double lead = std::max(1.0, rms_error(trials, 0) / least);
+  allowance_ = std::clamp(kMargin / 2 * needed, kLeastAllowance, lead * kLeastAllowance);
   return least;
 }
 
@@ -144,9 +155,7 @@ void Guard::restrain(const Stencil& stencil, const Matrix<double>& points) const
 
 void Guard::confine(const Stencil& stencil, const Matrix<double>& values, View<double> results) const {
   for (Index j = 0; j < results.cols; ++j) {
-    const auto [low, high] =
-        extremes(stencil.weights.cols, [&](Index i) { return values(stencil.neighbors[i].index, j); });
-    const double edge = std::clamp(results(0, j), low, high), excess = results(0, j) - edge;
+    const double edge = clamp_to_neighbors(results(0, j), stencil, values, j), excess = results(0, j) - edge;
     const double share = allowance_ * ranges_[j] / std::abs(excess);
     if (!(share < 1)) continue;
     results(0, j) = edge + excess * share * (2 - share);

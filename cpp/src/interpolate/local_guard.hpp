@@ -21,6 +21,7 @@ namespace rbfnet {
 struct GuardTrial {
   double risk;
   double spline_square, product, safe_square;  // of their errors, summed over the value columns
+  double excess;  // how far the truth lay outside its neighbours' range, as a share of the whole range
 };
 
 class Guard {
