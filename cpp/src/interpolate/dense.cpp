@@ -9,11 +9,15 @@
 namespace rbfnet {
 namespace {
 
-Polynomials::Factors independent_polynomials(const Polynomials& polynomials, const Scatter& scatter, const Tolerance& tolerance, Executor& executor) {
+Polynomials::Factors independent_polynomials(const Polynomials& polynomials, const Scatter& scatter,
+                                             const Tolerance& tolerance, Executor& executor) {
   Polynomials::Factors factors = polynomials.factorize(scatter.points, tolerance.resolution, executor);
   if (factors.rank < polynomials.size() && !tolerance.is_guarded)
-    throw SingularSystem(concat("Singular matrix: the points lie on a line, plane or curve, so the monomials do not have full column rank (",
-                                factors.rank, "/", polynomials.size(), "). Lower the degree, drop a coordinate, or pass smoothing='auto'"));
+    throw SingularSystem(
+        concat("Singular matrix: the points lie on a line, plane or curve, so the monomials do not have full "
+               "column rank (",
+               factors.rank, "/", polynomials.size(),
+               "). Lower the degree, drop a coordinate, or pass smoothing='auto'"));
   return factors;
 }
 
@@ -21,12 +25,15 @@ Polynomials::Factors independent_polynomials(const Polynomials& polynomials, con
 class Judge {
  public:
   Judge(const Scatter& all, Index most_points, int degree, const Tolerance& tolerance, Executor& executor)
-      : executor_(executor), scatter_(sample(all, most_points)), polynomials_(scatter_.points, degree),
+      : executor_(executor),
+        scatter_(sample(all, most_points)),
+        polynomials_(scatter_.points, degree),
         factors_(polynomials_.factorize(scatter_.points, tolerance.resolution, executor)),
         probes_(tolerance.is_guarded ? kProbes : 0, all.points.cols()) {
     Random random(0);
     for (Index i = 0; i < probes_.rows(); ++i) {
-      const auto from = all.points.row(random.below(all.points.rows())), to = all.points.row(random.below(all.points.rows()));
+      const auto from = all.points.row(random.below(all.points.rows())),
+                 to = all.points.row(random.below(all.points.rows()));
       const double share = random.uniform();
       for (Index k = 0; k < probes_.cols(); ++k) probes_(i, k) = std::lerp(from[k], to[k], share);
     }
@@ -37,25 +44,28 @@ class Judge {
   // Points along lines predict each other well however wild the surface between the lines is, so leaving the
   // values' range at probes between the points counts as an error too.
   double operator()(const Spline& spline) const {
-    constexpr double kMargin = 0.1, kOvershootWeight = 10;
+    constexpr double kMargin = 0.1;  // of the range, by which a peak between points may exceed it
     const DenseSystem system(scatter_, spline, factors_, false, executor_);
     if (!system.succeeded()) return HUGE_VAL;
     const Coefficients coefficients = system.solve();
     if (!all_finite(coefficients.weights)) return HUGE_VAL;
     const Matrix<double> residuals = system.loo_residuals(coefficients.weights);
     Matrix<double> probed(probes_.rows(), residuals.cols());
-    kernel_sum(scatter_.points, spline, coefficients.weights, executor_).predict<double>(probes_, probed.view(), executor_);
+    kernel_sum(scatter_.points, spline, coefficients.weights, executor_)
+        .predict<double>(probes_, probed.view(), executor_);
     polynomials_.add(probes_, coefficients.polynomial, probed.view(), {}, executor_);
 
     double error = 0;
     for (Index o = 0; o < residuals.cols(); ++o) {
       const auto [least, most] = ranges_[o];
       if (least == most) continue;
-      for (Index i = 0; i < residuals.rows(); ++i) error += std::pow(residuals(i, o) / (most - least), 2) / residuals.rows();
-      for (Index i = 0; i < probed.rows(); ++i) {
-        const double excess = std::max(least - probed(i, o), probed(i, o) - most) / (most - least) - kMargin;
-        error += kOvershootWeight * std::pow(std::max(excess, 0.0), 2) / probed.rows();
-      }
+      for (Index i = 0; i < residuals.rows(); ++i)
+        error += std::pow(residuals(i, o) / (most - least), 2) / residuals.rows();
+      double excess = 0;
+      for (Index i = 0; i < probed.rows(); ++i)
+        excess =
+            std::max(excess, std::max(least - probed(i, o), probed(i, o) - most) / (most - least) - kMargin);
+      error += excess * excess;
     }
     return std::isnan(error) ? HUGE_VAL : error;
   }
@@ -91,9 +101,15 @@ auto DenseInterpolant::with_system(Executor& executor, Use use) const {
   return use(system, coefficients);
 }
 
-DenseInterpolant::DenseInterpolant(Scatter scatter, const Spline& spline, const Tolerance& tolerance, std::optional<Coefficients> known, Executor& executor)
-    : scatter_(std::move(scatter)), spline_(spline), tolerance_(tolerance), polynomials_(scatter_.points, spline.degree),
-      coefficients_(known ? std::move(*known) : with_system(executor, [](const DenseSystem&, const Coefficients& solved) { return solved; })),
+DenseInterpolant::DenseInterpolant(Scatter scatter, const Spline& spline, const Tolerance& tolerance,
+                                   std::optional<Coefficients> known, Executor& executor)
+    : scatter_(std::move(scatter)),
+      spline_(spline),
+      tolerance_(tolerance),
+      polynomials_(scatter_.points, spline.degree),
+      coefficients_(known ? std::move(*known)
+                          : with_system(executor, [](const DenseSystem&,
+                                                     const Coefficients& solved) { return solved; })),
       kernel_sum_(kernel_sum(scatter_.points, spline, coefficients_.weights, executor)) {
   const Index k = scatter_.values.cols();
   require(coefficients_.weights.cols() == k && coefficients_.polynomial.rows() == polynomials_.size() &&
@@ -102,17 +118,22 @@ DenseInterpolant::DenseInterpolant(Scatter scatter, const Spline& spline, const 
   require_finite(coefficients_.polynomial, "the polynomial");
 }
 
-void DenseInterpolant::evaluate(View<const double> x, View<double> values, View<double> gradients, Executor& executor) const {
-  gradients.data ? kernel_sum_.differentiate(x, values, gradients, executor) : kernel_sum_.predict(x, values, executor);
+void DenseInterpolant::evaluate(View<const double> x, View<double> values, View<double> gradients,
+                                Executor& executor) const {
+  gradients.data ? kernel_sum_.differentiate(x, values, gradients, executor)
+                 : kernel_sum_.predict(x, values, executor);
   polynomials_.add(x, coefficients_.polynomial, values, gradients, executor);
 }
 
 Matrix<double> DenseInterpolant::loo_residuals(Executor& executor) const {
-  return with_system(executor, [](const DenseSystem& system, const Coefficients& solved) { return system.loo_residuals(solved.weights); });
+  return with_system(executor, [](const DenseSystem& system, const Coefficients& solved) {
+    return system.loo_residuals(solved.weights);
+  });
 }
 
 // A score costs n³, so the whole range is scanned on few points, and fewer steps follow on more.
-Spline tune_dense(const Scatter& scatter, Spline spline, const Tuning& tuning, const Tolerance& tolerance, Executor& executor) {
+Spline tune_dense(const Scatter& scatter, Spline spline, const Tuning& tuning, const Tolerance& tolerance,
+                  Executor& executor) {
   constexpr Index kFew = 800, kMore = 2400;
   const Index n = scatter.points.rows();
   require_dense_memory(n, 1);
