@@ -143,11 +143,14 @@ void LocalInterpolant::evaluate(const Table& x, View<double> values, View<double
   require_finite(x, "x", executor);
   const LocalProblem problem{scatter_, search_, spline_, n_neighbors_};
   const Index d = scatter_.points.cols();
-  const auto locate = [&](Index row, std::span<double> query, std::span<Neighbor> nearest) {
-    for (Index j = 0; j < d; ++j) query[j] = x(row, j);
+  const Matrix<double> queries = x.visit([](auto view) { return Matrix<double>(view); });
+  const std::vector<Index> order = search_.order(queries, executor);
+  const auto locate = [&](Index i, std::span<double> query, std::span<Neighbor> nearest) {
+    std::ranges::copy(queries.row(order[i]), query.begin());
     search_.find(query, nearest);
   };
-  const auto use = [&](Index row, const Stencil& stencil) {
+  const auto use = [&](Index i, const Stencil& stencil) {
+    const Index row = order[i];
     if (!gradients.data) return predict(stencil, problem, guard_, values.row_range(row, 1));
     Matrix<double> results(1 + d, values.cols);
     predict(stencil, problem, guard_, results.view());
