@@ -7,7 +7,12 @@ import scipy.interpolate
 import rbfnet
 
 CLASSES = {"rbfnet": rbfnet.RBFInterpolator, "scipy": scipy.interpolate.RBFInterpolator}
-CASES = [(200, 2, "thin_plate_spline"), (3500, 2, "thin_plate_spline"), (2500, 3, "cubic"), (2000, 6, "gaussian")]
+CASES = [
+    (200, 2, "thin_plate_spline"),
+    (3500, 2, "thin_plate_spline"),
+    (2500, 3, "cubic"),
+    (2000, 6, "gaussian"),
+]
 
 
 def problem(n, d, kernel):

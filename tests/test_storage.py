@@ -153,6 +153,16 @@ def test_labels_that_are_not_data_are_refused_but_pickle(frame, path):
     assert pickle.loads(pickle.dumps(net)).classes_[1] is Grade.HIGH
 
 
+def test_a_subclass_loads_as_the_class_it_extends(frame, path):
+    class Named(RBFNetwork):
+        def __init__(self, name="mine"):
+            super().__init__(4, refine=False)
+            self.name = name
+
+    net = Named().fit(frame, frame["größe"])
+    np.testing.assert_array_equal(through_file(net, path).predict(frame), net.predict(frame))
+
+
 def test_an_unfitted_network_is_not_saved(path):
     with pytest.raises(ValueError, match="not fitted"):
         RBFNetwork().save(path)

@@ -12,12 +12,14 @@ const SplineKernel& find_kernel(std::string_view name) {
 }
 
 // From the dict that rbfnet.RBFInterpolator makes. "solution" is what `solution` below returned, or None.
-Interpolator make_interpolator(const py::array& y, const py::array& d, const py::dict& given, Index n_threads) {
+Interpolator make_interpolator(const py::array& y, const py::array& d, const py::dict& given,
+                               Index n_threads) {
   const auto matrix = [](py::handle value) { return to_matrix(value.cast<std::optional<Doubles>>()); };
   const Matrix<double> smoothing = matrix(given["smoothing"]), inv_cov = matrix(given["inv_cov"]);
   const auto epsilon = given["epsilon"].cast<std::optional<double>>();
   InterpolationOptions options;
-  options.spline = {find_kernel(given["kernel"].cast<std::string>()), given["degree"].cast<int>(), epsilon.value_or(1), 1};
+  options.spline = {find_kernel(given["kernel"].cast<std::string>()), given["degree"].cast<int>(),
+                    epsilon.value_or(1), 1};
   options.smoothing.assign(smoothing.values().begin(), smoothing.values().end());
   options.n_neighbors = given["neighbors"].cast<std::optional<Index>>();
   options.is_guarded = given["smoothing"].is_none();
@@ -35,15 +37,18 @@ Interpolator make_interpolator(const py::array& y, const py::array& d, const py:
   }
   const Table points = as_table(y), values = as_table(d);
   return without_gil(n_threads, [&](Executor& executor) {
-    return Interpolator(points, values, chart ? *chart : Chart::around(points, inv_cov), options, known, executor);
+    return Interpolator(points, values, chart ? *chart : Chart::around(points, inv_cov), options, known,
+                        executor);
   });
 }
 
 py::dict solution(const Interpolator& interpolator) {
-  const Coefficients coefficients = interpolator.coefficients() ? *interpolator.coefficients() : Coefficients{};
-  return py::dict("epsilon"_a = interpolator.spline().epsilon, "smoothing"_a = interpolator.spline().smoothing,
-                  "origin"_a = to_array(interpolator.chart().origin), "factor"_a = to_array(interpolator.chart().factor),
-                  "weights"_a = to_array(coefficients.weights), "polynomial"_a = to_array(coefficients.polynomial));
+  const Coefficients coefficients =
+      interpolator.coefficients() ? *interpolator.coefficients() : Coefficients{};
+  return py::dict(
+      "epsilon"_a = interpolator.spline().epsilon, "smoothing"_a = interpolator.spline().smoothing,
+      "origin"_a = to_array(interpolator.chart().origin), "factor"_a = to_array(interpolator.chart().factor),
+      "weights"_a = to_array(coefficients.weights), "polynomial"_a = to_array(coefficients.polynomial));
 }
 
 }  // namespace
@@ -68,14 +73,19 @@ void bind_interpolate(py::module_& module) {
       .def_property_readonly("n_outputs", &Interpolator::n_outputs)
       .def_property_readonly("n_merged", &Interpolator::n_merged)
       .def("evaluate",
-           [](const Interpolator& interpolator, const py::array& x, double max_distance, Doubles values, std::optional<Doubles> gradients, Index n_threads) {
+           [](const Interpolator& interpolator, const py::array& x, double max_distance, Doubles values,
+              std::optional<Doubles> gradients, Index n_threads) {
              const Table rows = as_table(x);
              const View<double> out = view_of(values, values.mutable_data());
-             const View<double> slopes = gradients ? view_of(*gradients, gradients->mutable_data()) : View<double>();
-             without_gil(n_threads, [&](Executor& executor) { interpolator.evaluate(rows, max_distance, out, slopes, executor); });
+             const View<double> slopes =
+                 gradients ? view_of(*gradients, gradients->mutable_data()) : View<double>();
+             without_gil(n_threads, [&](Executor& executor) {
+               interpolator.evaluate(rows, max_distance, out, slopes, executor);
+             });
            })
       .def("loo_residuals", [](const Interpolator& interpolator, Index n_threads) {
-        return to_array(without_gil(n_threads, [&](Executor& executor) { return interpolator.loo_residuals(executor); }));
+        return to_array(
+            without_gil(n_threads, [&](Executor& executor) { return interpolator.loo_residuals(executor); }));
       });
 }
 

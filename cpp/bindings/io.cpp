@@ -24,10 +24,15 @@ void bind_io(py::module_& module) {
       .def_static("parse", [](const py::bytes& bytes) { return Archive::parse(std::string_view(bytes)); })
       .def("serialize", [](const Archive& archive) { return py::bytes(archive.serialize()); })
       .def("__contains__", &Archive::has)
-      .def("put_bytes", [](Archive& archive, const std::string& name, const py::bytes& bytes) { archive.put(name, std::string_view(bytes)); })
-      .def("get_bytes", [](const Archive& archive, const std::string& name) { return py::bytes(archive.bytes(name)); })
+      .def("put_bytes", [](Archive& archive, const std::string& name,
+                           const py::bytes& bytes) { archive.put(name, std::string_view(bytes)); })
+      .def("get_bytes",
+           [](const Archive& archive, const std::string& name) { return py::bytes(archive.bytes(name)); })
       .def("put_model", put_model)
-      .def("get_model", [](const Archive& archive) { return without_gil(0, [&](Executor& executor) { return get_model(archive, executor); }); })
+      .def("get_model",
+           [](const Archive& archive) {
+             return without_gil(0, [&](Executor& executor) { return get_model(archive, executor); });
+           })
       .def("put_uncertainty", put_uncertainty)
       .def("get_uncertainty", get_uncertainty);
 }

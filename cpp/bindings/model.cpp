@@ -15,17 +15,13 @@ std::vector<double> to_vector(const std::optional<Doubles>& array) {
 
 Units make_units(const Doubles& centers, const Doubles& sigma, const std::optional<Doubles>& inv_cov,
                  std::string_view basis, std::string_view norm) {
-  return {to_matrix(centers),
-          to_matrix(sigma),
-          to_matrix(inv_cov),
-          parse_option<Basis>("basis", basis, kBasisNames),
-          parse_option<Norm>("norm", norm, kNormNames)};
+  return {to_matrix(centers), to_matrix(sigma), to_matrix(inv_cov),
+          parse_option<Basis>("basis", basis, kBasisNames), parse_option<Norm>("norm", norm, kNormNames)};
 }
 
 Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
                      bool normalize, const std::optional<Doubles>& counts) {
-  return {to_matrix(weights), to_vector(bias),   to_matrix(linear),
-          normalize,          to_vector(counts)};
+  return {to_matrix(weights), to_vector(bias), to_matrix(linear), normalize, to_vector(counts)};
 }
 
 // Calls `job(X, out, executor)` on views of the precision that the two arrays share.

@@ -49,7 +49,7 @@ class Modeled(Supervised, Storable):
         state = self._fitted()
         if "_uncertainty" in state:
             state["_uncertainty"].store(archive)
-        parameters = {name: state[name] for name in self._defaults()}
+        parameters = self._stored_parameters(state)
         # A generator's place in its stream is no part of a model.
         if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
             parameters["random_state"] = None

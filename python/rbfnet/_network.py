@@ -61,7 +61,7 @@ class Network(_Fitted):
         output_shape: tuple[int, ...],
     ) -> dict[str, Any]:
         """The fitted attributes, which the caller commits."""
-        options = core_options(self.get_params(), rows.shape[1])
+        options = core_options(vars(self), rows.shape[1])
         core, uncertainty, report, messages = _core.fit(
             rows, targets, weights, n_classes, options, as_threads(self.n_threads)
         )

@@ -76,7 +76,7 @@ class Shepard(Regressor, Storable, stored_as="Shepard"):
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
         state = self._fitted()
         return {
-            "parameters": {name: state[name] for name in self._defaults()},
+            "parameters": self._stored_parameters(state),
             "feature_names": state.get("feature_names_in_"),
             "samples": state["_samples_"].__getstate__(),
         }

@@ -1,5 +1,6 @@
 """Saving, loading and pickling. The core reads and writes the file; docs/file-format.md specifies it."""
 
+import inspect
 import json
 import os
 from abc import ABC, abstractmethod
@@ -21,6 +22,10 @@ class Storable(ABC):
     def __init_subclass__(cls, stored_as: str | None = None) -> None:
         if stored_as is not None:
             cls._stored_as, Storable._classes[stored_as] = stored_as, cls
+
+    def _stored_parameters(self, state: dict[str, Any]) -> dict[str, Any]:
+        """An estimator's parameters, less any of a user's subclass, which loads as the class it extends."""
+        return {name: state[name] for name in inspect.signature(self._classes[self._stored_as]).parameters}
 
     @abstractmethod
     def _store(self, archive: _core.Archive) -> dict[str, Any]:

@@ -71,7 +71,7 @@ class Judge {
   }
 
  private:
-  static constexpr Index kProbes = 1000;
+  static constexpr Index kProbes = 6000;  // a spike beside a crossing of two lines is easy to miss
 
   static Scatter sample(const Scatter& all, Index most) {
     const std::vector<Index> rows = Random(0).sample(all.points.rows(), most);

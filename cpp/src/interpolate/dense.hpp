@@ -16,7 +16,8 @@ struct Tolerance {
 class DenseInterpolant {
  public:
   // Solves for the coefficients, unless they are given.
-  DenseInterpolant(Scatter scatter, const Spline& spline, const Tolerance& tolerance, std::optional<Coefficients> known, Executor& executor);
+  DenseInterpolant(Scatter scatter, const Spline& spline, const Tolerance& tolerance,
+                   std::optional<Coefficients> known, Executor& executor);
 
   const Scatter& scatter() const { return scatter_; }
   const Spline& spline() const { return spline_; }
@@ -40,6 +41,7 @@ class DenseInterpolant {
 };
 
 // The width and smoothing with the least leave-one-out error that do not overshoot between the points.
-Spline tune_dense(const Scatter& scatter, Spline spline, const Tuning& tuning, const Tolerance& tolerance, Executor& executor);
+Spline tune_dense(const Scatter& scatter, Spline spline, const Tuning& tuning, const Tolerance& tolerance,
+                  Executor& executor);
 
 }  // namespace rbfnet

@@ -12,7 +12,9 @@ namespace {
 constexpr double kMaxCondition = 1e14;  // beyond it, leave-one-out residuals are rounding
 
 Units units_of(const Matrix<double>& points, const Spline& spline) {
-  return {.centers = points, .sigma = Matrix<double>(1, 1, spline.kernel.width / spline.epsilon), .basis = spline.kernel.basis};
+  return {.centers = points,
+          .sigma = Matrix<double>(1, 1, spline.kernel.width / spline.epsilon),
+          .basis = spline.kernel.basis};
 }
 
 // out += factor · left · right. One side of each product here is as narrow as the polynomials are few.
@@ -30,7 +32,8 @@ Matrix<double> product(View<const double> left, View<const double> right) {
 
 }  // namespace
 
-Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights, Executor& executor) {
+Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
+                 Executor& executor) {
   for (double& weight : weights.values()) weight *= spline.kernel.sign;
   const std::vector<double> zeros(weights.cols());
   return Model(units_of(points, spline), Readout{.weights = std::move(weights), .bias = zeros}, executor);
@@ -41,15 +44,23 @@ void require_dense_memory(Index n_points, int n_copies) {
                  "pass neighbors=50 to use only the points near each query");
 }
 
-DenseSystem::DenseSystem(const Scatter& scatter, const Spline& spline, const Polynomials::Factors& polynomials, bool insists, Executor& executor)
-    : scatter_(scatter), spline_(spline), polynomials_(polynomials), executor_(executor), aq_(scatter.points.rows(), polynomials.q.rows()) {
+DenseSystem::DenseSystem(const Scatter& scatter, const Spline& spline,
+                         const Polynomials::Factors& polynomials, bool insists, Executor& executor)
+    : scatter_(scatter),
+      spline_(spline),
+      polynomials_(polynomials),
+      executor_(executor),
+      aq_(scatter.points.rows(), polynomials.q.rows()) {
   const Matrix<double> q(polynomials.q.view().transposed());
-  if (!q.empty()) kernel_sum(scatter.points, spline, q, executor).predict<double>(scatter.points, aq_.view(), executor);
-  for (Index i = 0; i < q.size(); ++i) aq_.values()[i] += spline.smoothing * scatter.shares[i / q.cols()] * q.values()[i];
+  if (!q.empty())
+    kernel_sum(scatter.points, spline, q, executor).predict<double>(scatter.points, aq_.view(), executor);
+  for (Index i = 0; i < q.size(); ++i)
+    aq_.values()[i] += spline.smoothing * scatter.shares[i / q.cols()] * q.values()[i];
 
   const bool is_definite = spline.degree >= spline.kernel.least_degree;
   if (is_definite) factor_by_cholesky();
-  if (cholesky_ && (!cholesky_->succeeded() || (!insists && cholesky_->condition() > kMaxCondition))) cholesky_.reset();
+  if (cholesky_ && (!cholesky_->succeeded() || (!insists && cholesky_->condition() > kMaxCondition)))
+    cholesky_.reset();
   if (!cholesky_ && (insists || !is_definite)) factor_by_lu();
 }
 
@@ -62,7 +73,8 @@ void DenseSystem::factor_by_cholesky() {
   Matrix<double> core = product(polynomials_.q, aq_), at_zero(1, n);
   kernel.write(Table(scatter_.points).row_range(0, 1), at_zero.view(), false, executor_);
   double trace = 0;
-  for (Index i = 0; i < n; ++i) trace += spline_.kernel.sign * at_zero(0, 0) + spline_.smoothing * scatter_.shares[i];
+  for (Index i = 0; i < n; ++i)
+    trace += spline_.kernel.sign * at_zero(0, 0) + spline_.smoothing * scatter_.shares[i];
   for (Index j = 0; j < p; ++j) trace -= core(j, j);
   if (n > polynomials_.rank && trace > 0) gamma_ = trace / (n - polynomials_.rank);
   for (Index j = 0; j < p; ++j) core(j, j) += gamma_;
@@ -88,7 +100,8 @@ void DenseSystem::factor_by_cholesky() {
         layer.measure(block, first, count);
         layer.basis_kernels().activate(block.tile, count, nullptr);
         layer.kernels().scale_rows(block.tile, count, signs.data(), tile);
-        layer.kernels().product(left.view().row_range(first, count), right.data, lanes, tile, lanes, Update::subtract);
+        layer.kernels().product(left.view().row_range(first, count), right.data, lanes, tile, lanes,
+                                Update::subtract);
       }
       for (Index i = col; i < end; ++i) upper.panels(i, i) += spline_.smoothing * scatter_.shares[i];
     }
@@ -101,7 +114,8 @@ void DenseSystem::factor_by_lu() {
   const Index n = aq_.rows(), p = aq_.cols();
   require_dense_memory(n + p, 2);
   Matrix<double> system(n + p, n + p);
-  Activations(units_of(scatter_.points, spline_), false, executor_).write(scatter_.points, system.view().row_range(0, n).col_range(0, n), false, executor_);
+  Activations(units_of(scatter_.points, spline_), false, executor_)
+      .write(scatter_.points, system.view().row_range(0, n).col_range(0, n), false, executor_);
   for (double& value : system.values()) value *= spline_.kernel.sign;
   for (Index i = 0; i < n; ++i) system(i, i) += spline_.smoothing * scatter_.shares[i];
   copy(polynomials_.q.view(), system.view().row_range(n, p).col_range(0, n));
@@ -112,7 +126,9 @@ void DenseSystem::factor_by_lu() {
 
 Coefficients DenseSystem::solve() const {
   const Index n = aq_.rows(), p = aq_.cols(), k = scatter_.values.cols();
-  const auto project_out = [&](View<double> x) { add_product(x, -1, polynomials_.q.view().transposed(), product(polynomials_.q, x)); };
+  const auto project_out = [&](View<double> x) {
+    add_product(x, -1, polynomials_.q.view().transposed(), product(polynomials_.q, x));
+  };
   Matrix<double> unknowns(n + p, k);
   const View<double> weights = unknowns.view().row_range(0, n);
   copy(scatter_.values.view(), weights);
@@ -129,7 +145,8 @@ Coefficients DenseSystem::solve() const {
   add_product(b.view(), -1, aq_.view().transposed(), weights);
   const Matrix<double>& r = polynomials_.r;
   for (Index j = p - 1; j >= 0; --j) {
-    add_product(b.view().row_range(j, 1), -1, r.view().row_range(j, 1).col_range(j + 1, p - j - 1), b.view().row_range(j + 1, p - j - 1));
+    add_product(b.view().row_range(j, 1), -1, r.view().row_range(j, 1).col_range(j + 1, p - j - 1),
+                b.view().row_range(j + 1, p - j - 1));
     for (double& value : b.row(j)) value = r(j, j) > 0 ? value / r(j, j) : 0;
   }
   return {Matrix<double>(weights), std::move(b)};
@@ -139,7 +156,8 @@ std::vector<double> DenseSystem::inverse_diagonal() const {
   const Index n = aq_.rows();
   if (cholesky_) {
     std::vector<double> diagonal = cholesky_->inverse_diagonal(executor_);
-    for (Index i = 0; i < polynomials_.q.size(); ++i) diagonal[i % n] -= std::pow(polynomials_.q.values()[i], 2) / gamma_;
+    for (Index i = 0; i < polynomials_.q.size(); ++i)
+      diagonal[i % n] -= std::pow(polynomials_.q.values()[i], 2) / gamma_;
     return diagonal;
   }
   Matrix<double> inverse(lu_->size(), n);

@@ -2,8 +2,8 @@
 //
 // The system is indefinite, but with A = K + diag(smoothing) and Q an orthonormal basis of the polynomials,
 //   M = (I − QQᵀ) A (I − QQᵀ) + γQQᵀ
-// is positive definite and has the same weights, so Cholesky serves at half the cost of LU. M differs from A by
-// a low rank, and is written straight into the factorisation's storage. LU remains for degrees below the
+// is positive definite and has the same weights, so Cholesky serves at half the cost of LU. M differs from A
+// by a low rank, and is written straight into the factorisation's storage. LU remains for degrees below the
 // kernel's least and for kernels so flat that rounding makes M indefinite.
 #pragma once
 
@@ -23,7 +23,8 @@ struct Coefficients {
 };
 
 // x ↦ Σ weights · K(x, point)
-Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights, Executor& executor);
+Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
+                 Executor& executor);
 
 // Refuses a number of points whose system would not fit in memory, `n_copies` times over.
 void require_dense_memory(Index n_points, int n_copies);
@@ -31,7 +32,8 @@ void require_dense_memory(Index n_points, int n_copies);
 class DenseSystem {
  public:
   // Unless `insists`, an M that is numerically singular is a failure and not a case for LU.
-  DenseSystem(const Scatter& scatter, const Spline& spline, const Polynomials::Factors& polynomials, bool insists, Executor& executor);
+  DenseSystem(const Scatter& scatter, const Spline& spline, const Polynomials::Factors& polynomials,
+              bool insists, Executor& executor);
 
   bool succeeded() const { return cholesky_ || lu_; }
   Coefficients solve() const;

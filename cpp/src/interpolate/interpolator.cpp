@@ -13,19 +13,25 @@
 namespace rbfnet {
 namespace {
 
-void validate(const Table& points, const Table& values, const Chart& chart, const InterpolationOptions& options, Executor& executor) {
+void validate(const Table& points, const Table& values, const Chart& chart,
+              const InterpolationOptions& options, Executor& executor) {
   const Index n = points.rows(), d = points.cols();
   require(values.rows() == n && values.cols() > 0, "d must have values for each of the ", n, " points");
-  require(chart.origin.size() == d && (chart.factor.empty() || chart.factor.cols() == d), "the metric must have ", d, " coordinates");
-  require(std::ssize(options.smoothing) == (options.is_guarded ? 0 : n), "smoothing must have a value for each point");
+  require(chart.origin.size() == d && (chart.factor.empty() || chart.factor.cols() == d),
+          "the metric must have ", d, " coordinates");
+  require(std::ssize(options.smoothing) == (options.is_guarded ? 0 : n),
+          "smoothing must have a value for each point");
   require_finite(points, "y", executor);
   require_finite(values, "d", executor);
   require_finite(chart.origin, "the origin");
   require_finite(chart.factor, "inv_cov");
-  const auto require_smoothing = [](double s) { require(s >= 0 && std::isfinite(s), "smoothing must be finite and not negative, but has the value ", s); };
+  const auto require_smoothing = [](double s) {
+    require(s >= 0 && std::isfinite(s), "smoothing must be finite and not negative, but has the value ", s);
+  };
   std::ranges::for_each(options.smoothing, require_smoothing);
   require_smoothing(options.spline.smoothing);
-  require(std::isnormal(options.spline.epsilon) && options.spline.epsilon > 0, "epsilon must be finite and not 0, but is ", options.spline.epsilon);
+  require(std::isnormal(options.spline.epsilon) && options.spline.epsilon > 0,
+          "epsilon must be finite and not 0, but is ", options.spline.epsilon);
 }
 
 // The rounding in the mapped coordinates that the given ones bring with them.
@@ -51,7 +57,8 @@ Tuning measure(const Matrix<double>& points, const InterpolationOptions& options
     search.find(points.row(i), nearest);
     if (nearest.back().square > 0) gaps.push_back(std::sqrt(nearest.back().square));
     double square = 0;
-    for (Index k = 0; k < points.cols(); ++k) square += std::pow(points(i, k) - points(points.rows() / 2, k), 2);
+    for (Index k = 0; k < points.cols(); ++k)
+      square += std::pow(points(i, k) - points(points.rows() / 2, k), 2);
     extent = std::max(extent, std::sqrt(square));
   }
   if (gaps.empty()) return tuning;
@@ -65,12 +72,14 @@ Tuning measure(const Matrix<double>& points, const InterpolationOptions& options
 Chart Chart::around(const Table& points, const Matrix<double>& inv_cov) {
   require(points.rows() > 0 && points.cols() > 0, "y must have at least one point and one coordinate");
   require_finite(inv_cov, "inv_cov");
-  Chart chart{Matrix<double>(1, points.cols()), inv_cov.empty() ? inv_cov : semidefinite_factor(inv_cov, "inv_cov")};
+  Chart chart{Matrix<double>(1, points.cols()),
+              inv_cov.empty() ? inv_cov : semidefinite_factor(inv_cov, "inv_cov")};
   require(inv_cov.empty() || !chart.factor.empty(), "inv_cov must not be zero");
   // The origin moves only where subtracting it is exact, so that equal distances stay equal.
   for (Index k = 0; k < points.cols(); ++k) {
     bool is_exact = true;
-    for (Index i = 0; i < points.rows() && is_exact; ++i) is_exact = std::abs(points(i, k) - points(0, k)) <= std::abs(points(0, k)) / 2;
+    for (Index i = 0; i < points.rows() && is_exact; ++i)
+      is_exact = std::abs(points(i, k) - points(0, k)) <= std::abs(points(0, k)) / 2;
     if (is_exact) chart.origin(0, k) = points(0, k);
   }
   return chart;
@@ -90,16 +99,21 @@ Matrix<double> Chart::map(const Table& points) const {
   return mapped;
 }
 
-// Points that must be met exactly cannot share a place. Under automatic smoothing none may, or leaving one out
-// would leave its twin in; the mean of several then needs that much less smoothing.
-Scatter Interpolator::merge_duplicates(const Matrix<double>& points, const Table& values, const InterpolationOptions& options) {
+// Points that must be met exactly cannot share a place. Under automatic smoothing none may, or leaving one
+// out would leave its twin in; the mean of several then needs that much less smoothing.
+Scatter Interpolator::merge_duplicates(const Matrix<double>& points, const Table& values,
+                                       const InterpolationOptions& options) {
   const Index n = points.rows();
   std::vector<Index> order, leader(n);
   std::iota(leader.begin(), leader.end(), 0);
-  std::ranges::copy_if(leader, std::back_inserter(order), [&](Index i) { return options.is_guarded || options.smoothing[i] == 0; });
-  std::ranges::stable_sort(order, [&](Index a, Index b) { return std::ranges::lexicographical_compare(points.row(a), points.row(b)); });
+  std::ranges::copy_if(leader, std::back_inserter(order),
+                       [&](Index i) { return options.is_guarded || options.smoothing[i] == 0; });
+  std::ranges::stable_sort(order, [&](Index a, Index b) {
+    return std::ranges::lexicographical_compare(points.row(a), points.row(b));
+  });
   for (std::size_t i = 1; i < order.size(); ++i)
-    if (std::ranges::equal(points.row(order[i]), points.row(order[i - 1]))) leader[order[i]] = leader[order[i - 1]];
+    if (std::ranges::equal(points.row(order[i]), points.row(order[i - 1])))
+      leader[order[i]] = leader[order[i - 1]];
 
   std::vector<Index> kept;
   places_.resize(n);
@@ -113,36 +127,44 @@ Scatter Interpolator::merge_duplicates(const Matrix<double>& points, const Table
   for (Index i = 0; i < n; ++i) absorb(means.row(places_[i]), shares[places_[i]], offsets_.row(i), 1);
   for (Index i = 0; i < n; ++i)
     for (Index o = 0; o < means.cols(); ++o) offsets_(i, o) -= means(places_[i], o);
-  for (std::size_t j = 0; j < kept.size(); ++j) shares[j] = options.is_guarded ? 1 / shares[j] : options.smoothing[kept[j]];
+  for (std::size_t j = 0; j < kept.size(); ++j)
+    shares[j] = options.is_guarded ? 1 / shares[j] : options.smoothing[kept[j]];
   return {Table(points).gather(kept), std::move(means), std::move(shares)};
 }
 
-Interpolator::Interpolator(const Table& points, const Table& values, Chart chart, const InterpolationOptions& options,
-                           std::optional<Coefficients> known, Executor& executor)
+Interpolator::Interpolator(const Table& points, const Table& values, Chart chart,
+                           const InterpolationOptions& options, std::optional<Coefficients> known,
+                           Executor& executor)
     : chart_(std::move(chart)) {
   validate(points, values, chart_, options, executor);
   Scatter scatter = merge_duplicates(chart_.map(points), values, options);
   require_finite(scatter.points, "y under inv_cov");
-  const Index n = scatter.points.rows(), d = scatter.points.cols(), n_used = std::min(n, options.n_neighbors.value_or(n));
+  const Index n = scatter.points.rows(), d = scatter.points.cols(),
+              n_used = std::min(n, options.n_neighbors.value_or(n));
   const double n_monomials = Monomials::count(d, options.spline.degree);
-  require(n_used >= std::max(n_monomials, 1.0), "At least ", std::max(n_monomials, 1.0), " data points are required when degree is ", options.spline.degree,
-          " and there are ", d, " coordinates, but ", n_used < n ? "neighbors is " : "the number of distinct points is ", n_used);
+  require(n_used >= std::max(n_monomials, 1.0), "At least ", std::max(n_monomials, 1.0),
+          " data points are required when degree is ", options.spline.degree, " and there are ", d,
+          " coordinates, but ", n_used < n ? "neighbors is " : "the number of distinct points is ", n_used);
 
   const Tolerance tolerance{resolution(points, chart_), options.is_guarded};
   Spline spline = options.spline;
   if (options.tunes_epsilon || options.tunes_smoothing) {
     const Tuning tuning = measure(scatter.points, options, executor);
-    spline = n_used < n ? tune_local(scatter, spline, n_used, tuning, executor) : tune_dense(scatter, spline, tuning, tolerance, executor);
+    spline = n_used < n ? tune_local(scatter, spline, n_used, tuning, executor)
+                        : tune_dense(scatter, spline, tuning, tolerance, executor);
   }
   if (n_used < n) {
-    local_ = std::make_unique<LocalInterpolant>(std::move(scatter), spline, n_used, options.is_guarded, executor);
+    local_ =
+        std::make_unique<LocalInterpolant>(std::move(scatter), spline, n_used, options.is_guarded, executor);
   } else {
-    dense_ = std::make_unique<DenseInterpolant>(std::move(scatter), spline, tolerance, std::move(known), executor);
+    dense_ =
+        std::make_unique<DenseInterpolant>(std::move(scatter), spline, tolerance, std::move(known), executor);
     dense_search_ = std::make_unique<NeighborSearch>(dense_->scatter().points, executor);
   }
 }
 
-std::vector<Index> Interpolator::rows_within(const Matrix<double>& x, double max_distance, Executor& executor) const {
+std::vector<Index> Interpolator::rows_within(const Matrix<double>& x, double max_distance,
+                                             Executor& executor) const {
   std::vector<Index> rows(x.rows());
   std::iota(rows.begin(), rows.end(), 0);
   if (std::isinf(max_distance)) return rows;
@@ -158,7 +180,8 @@ std::vector<Index> Interpolator::rows_within(const Matrix<double>& x, double max
   return rows;
 }
 
-void Interpolator::evaluate_chunk(const Table& x, double max_distance, View<double> values, View<double> gradients, Executor& executor) const {
+void Interpolator::evaluate_chunk(const Table& x, double max_distance, View<double> values,
+                                  View<double> gradients, Executor& executor) const {
   const Matrix<double> mapped = chart_.map(x);
   require_finite(mapped, "x under inv_cov");
   const std::vector<Index> rows = rows_within(mapped, max_distance, executor);
@@ -166,7 +189,8 @@ void Interpolator::evaluate_chunk(const Table& x, double max_distance, View<doub
   const Index k = n_outputs(), d = x.cols(), rank = near.cols();
   Matrix<double> found(near.rows(), k), slopes(gradients.data ? near.rows() : 0, k * rank);
   const View<double> wanted = slopes.empty() ? View<double>() : slopes.view();
-  dense_ ? dense_->evaluate(near, found.view(), wanted, executor) : local_->evaluate(near, found.view(), wanted, executor);
+  dense_ ? dense_->evaluate(near, found.view(), wanted, executor)
+         : local_->evaluate(near, found.view(), wanted, executor);
 
   const double missing = std::numeric_limits<double>::quiet_NaN();
   for (Index i = 0, next = 0; i < x.rows(); ++i) {
@@ -174,22 +198,28 @@ void Interpolator::evaluate_chunk(const Table& x, double max_distance, View<doub
     for (Index o = 0; o < k; ++o) {
       values(i, o) = is_near ? found(next, o) : missing;
       for (Index f = 0; f < d && gradients.data; ++f) {
-        double& slope = gradients(i, o * d + f) = !is_near ? missing : chart_.factor.empty() ? slopes(next, o * d + f) : 0;
-        for (Index r = 0; r < chart_.factor.rows() && is_near; ++r) slope += slopes(next, o * rank + r) * chart_.factor(r, f);
+        double& slope = gradients(i, o * d + f) = !is_near                ? missing
+                                                  : chart_.factor.empty() ? slopes(next, o * d + f)
+                                                                          : 0;
+        for (Index r = 0; r < chart_.factor.rows() && is_near; ++r)
+          slope += slopes(next, o * rank + r) * chart_.factor(r, f);
       }
     }
     next += is_near;
   }
 }
 
-void Interpolator::evaluate(const Table& x, double max_distance, View<double> values, View<double> gradients, Executor& executor) const {
+void Interpolator::evaluate(const Table& x, double max_distance, View<double> values, View<double> gradients,
+                            Executor& executor) const {
   constexpr Index kCellsAtOnce = 1 << 20;
-  require(x.cols() == chart_.origin.size(), "x has ", x.cols(), " coordinates, but y has ", chart_.origin.size());
+  require(x.cols() == chart_.origin.size(), "x has ", x.cols(), " coordinates, but y has ",
+          chart_.origin.size());
   require_finite(x, "x", executor);
   const Index step = kCellsAtOnce / (x.cols() + n_outputs() + gradients.cols) + kMaxLanes;
   for (Index first = 0; first < x.rows(); first += step, executor.checkpoint()) {
     const Index count = std::min(step, x.rows() - first);
-    evaluate_chunk(x.row_range(first, count), max_distance, values.row_range(first, count), gradients.data ? gradients.row_range(first, count) : gradients, executor);
+    evaluate_chunk(x.row_range(first, count), max_distance, values.row_range(first, count),
+                   gradients.data ? gradients.row_range(first, count) : gradients, executor);
   }
 }
 

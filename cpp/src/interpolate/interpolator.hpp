@@ -37,18 +37,23 @@ class Interpolator {
   const Spline& spline() const { return dense_ ? dense_->spline() : local_->spline(); }
   const Coefficients* coefficients() const { return dense_ ? &dense_->coefficients() : nullptr; }
   Index n_outputs() const { return offsets_.cols(); }
-  Index n_merged() const { return offsets_.rows() - scatter().points.rows(); }  // duplicates that were averaged away
+  Index n_merged() const {
+    return offsets_.rows() - scatter().points.rows();
+  }  // duplicates that were averaged away
 
   // Queries further than `max_distance` from every point get NaN. `gradients` is n × (k · d), or has no data.
-  void evaluate(const Table& x, double max_distance, View<double> values, View<double> gradients, Executor& executor) const;
+  void evaluate(const Table& x, double max_distance, View<double> values, View<double> gradients,
+                Executor& executor) const;
   // For each point given: its value less the prediction from the other places.
   Matrix<double> loo_residuals(Executor& executor) const;
 
  private:
   const Scatter& scatter() const { return dense_ ? dense_->scatter() : local_->scatter(); }
-  Scatter merge_duplicates(const Matrix<double>& points, const Table& values, const InterpolationOptions& options);
+  Scatter merge_duplicates(const Matrix<double>& points, const Table& values,
+                           const InterpolationOptions& options);
   std::vector<Index> rows_within(const Matrix<double>& x, double max_distance, Executor& executor) const;
-  void evaluate_chunk(const Table& x, double max_distance, View<double> values, View<double> gradients, Executor& executor) const;
+  void evaluate_chunk(const Table& x, double max_distance, View<double> values, View<double> gradients,
+                      Executor& executor) const;
 
   Chart chart_;
   std::vector<Index> places_;  // where each given point went in the scatter

@@ -9,7 +9,8 @@ namespace rbfnet {
 Polynomials::Polynomials(const Matrix<double>& points, int degree) : monomials_(points.cols(), degree) {
   for (Index k = 0; k < points.cols(); ++k) {
     double least = points(0, k), most = least;
-    for (Index i = 1; i < points.rows(); ++i) least = std::min(least, points(i, k)), most = std::max(most, points(i, k));
+    for (Index i = 1; i < points.rows(); ++i)
+      least = std::min(least, points(i, k)), most = std::max(most, points(i, k));
     middle_.push_back((least + most) / 2);
     half_.push_back(most > least ? (most - least) / 2 : 1);
   }
@@ -21,7 +22,8 @@ void Polynomials::evaluate(View<const double> x, Index row, double* scaled, doub
 }
 
 // Gram-Schmidt, twice over, in scalar code, so that the rank is the same on every instruction set.
-Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double resolution, Executor& executor) const {
+Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double resolution,
+                                            Executor& executor) const {
   const Index n = points.rows();
   Matrix<double> q(size(), n), r(size(), size());
   std::vector<double> scaled(points.cols()), monomials(size());
@@ -33,7 +35,9 @@ Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double
   Index rank = 0;
   for (Index j = 0; j < size(); ++j, executor.checkpoint()) {
     const auto row = q.row(j);
-    const auto overlap = [&](Index other) { return std::transform_reduce(row.begin(), row.end(), q.row(other).begin(), 0.0); };
+    const auto overlap = [&](Index other) {
+      return std::transform_reduce(row.begin(), row.end(), q.row(other).begin(), 0.0);
+    };
     for (Index step = 0; step < 2 * j; ++step) {
       const Index other = step % j;
       const double share = overlap(other);
@@ -49,21 +53,25 @@ Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double
   return {std::move(q), std::move(r), rank};
 }
 
-void Polynomials::add(View<const double> x, const Matrix<double>& coefficients, View<double> values, View<double> gradients, Executor& executor) const {
+void Polynomials::add(View<const double> x, const Matrix<double>& coefficients, View<double> values,
+                      View<double> gradients, Executor& executor) const {
   const Index d = x.cols, k = values.cols;
-  executor.for_each_range(x.rows, 16.0 * size() * k * (gradients.data ? d + 1 : 1), [&](Index first, Index count) {
-    std::vector<double> scaled(d), monomials(size()), slopes(size());
-    for (Index i = first; i < first + count; ++i) {
-      evaluate(x, i, scaled.data(), monomials.data());
-      for (Index j = 0; j < size(); ++j)
-        for (Index o = 0; o < k; ++o) values(i, o) += monomials[j] * coefficients(j, o);
-      for (Index f = 0; f < d && gradients.data; ++f) {
-        monomials_.differentiate(scaled.data(), monomials.data(), f, slopes.data());
-        for (Index j = 0; j < size(); ++j)
-          for (Index o = 0; o < k; ++o) gradients(i, o * d + f) += slopes[j] / half_[f] * coefficients(j, o);
-      }
-    }
-  });
+  executor.for_each_range(x.rows, 16.0 * size() * k * (gradients.data ? d + 1 : 1),
+                          [&](Index first, Index count) {
+                            std::vector<double> scaled(d), monomials(size()), slopes(size());
+                            for (Index i = first; i < first + count; ++i) {
+                              evaluate(x, i, scaled.data(), monomials.data());
+                              for (Index j = 0; j < size(); ++j)
+                                for (Index o = 0; o < k; ++o)
+                                  values(i, o) += monomials[j] * coefficients(j, o);
+                              for (Index f = 0; f < d && gradients.data; ++f) {
+                                monomials_.differentiate(scaled.data(), monomials.data(), f, slopes.data());
+                                for (Index j = 0; j < size(); ++j)
+                                  for (Index o = 0; o < k; ++o)
+                                    gradients(i, o * d + f) += slopes[j] / half_[f] * coefficients(j, o);
+                              }
+                            }
+                          });
 }
 
 }  // namespace rbfnet

@@ -24,7 +24,8 @@ class Polynomials {
   Factors factorize(const Matrix<double>& points, double resolution, Executor& executor) const;
 
   // Adds Σ coefficients · monomials to `values`, and its derivatives to `gradients` unless that has no data.
-  void add(View<const double> x, const Matrix<double>& coefficients, View<double> values, View<double> gradients, Executor& executor) const;
+  void add(View<const double> x, const Matrix<double>& coefficients, View<double> values,
+           View<double> gradients, Executor& executor) const;
 
  private:
   void evaluate(View<const double> x, Index row, double* scaled, double* monomials) const;

@@ -29,7 +29,8 @@ class Reader {
   std::size_t left() const { return rest_.size(); }
 
   std::string_view take(std::uint64_t count) {
-    expect(count <= left(), "the model file is malformed: an entry needs ", count, " bytes where ", left(), " are left");
+    expect(count <= left(), "the model file is malformed: an entry needs ", count, " bytes where ", left(),
+           " are left");
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
@@ -38,14 +39,16 @@ class Reader {
   template <class Unsigned>
   Unsigned read() {
     Unsigned value = 0;
-    for (int shift = 0; const unsigned char byte : take(sizeof value)) value |= Unsigned(byte) << shift, shift += 8;
+    for (int shift = 0; const unsigned char byte : take(sizeof value))
+      value |= Unsigned(byte) << shift, shift += 8;
     return value;
   }
 
   Matrix<double> read_matrix() {
     const auto rows = read<std::uint64_t>(), cols = read<std::uint64_t>();
     expect((rows == 0) == (cols == 0) && (rows == 0 || cols <= left() / sizeof(double) / rows),
-           "the model file is malformed: it claims a matrix of ", rows, " × ", cols, " where ", left(), " bytes are left");
+           "the model file is malformed: it claims a matrix of ", rows, " × ", cols, " where ", left(),
+           " bytes are left");
     Matrix<double> matrix(static_cast<Index>(rows), static_cast<Index>(cols));
     for (double& value : matrix.values()) value = std::bit_cast<double>(read<std::uint64_t>());
     return matrix;
@@ -85,7 +88,8 @@ std::uint64_t Archive::declared_size(std::string_view header) {
 
 Archive Archive::parse(std::string_view bytes) {
   const std::uint64_t size = std::max<std::uint64_t>(declared_size(bytes), kHeaderSize + kChecksumSize);
-  expect(bytes.size() >= size, "the model file is cut short or damaged: it has ", bytes.size(), " of its ", size, " bytes");
+  expect(bytes.size() >= size, "the model file is cut short or damaged: it has ", bytes.size(), " of its ",
+         size, " bytes");
   expect(bytes.size() == size, "the model file is damaged: it goes on after its ", size, " bytes");
   const std::string_view body = bytes.substr(0, size - kChecksumSize);
   expect(Reader(bytes.substr(body.size())).read<std::uint32_t>() == checksum(body),
@@ -97,9 +101,10 @@ Archive Archive::parse(std::string_view bytes) {
   for (std::uint32_t i = 0; i < n_entries; ++i) {
     const std::string name(reader.take(reader.read<std::uint16_t>()));
     const auto type = reader.read<std::uint8_t>();
-    expect(!archive.has(name) && (type == kNumbers || type == kBytes), "the model file is malformed: entry ", i,
-           " is repeated or of an unknown type");
-    type == kNumbers ? archive.put(name, reader.read_matrix()) : archive.put(name, reader.take(reader.read<std::uint64_t>()));
+    expect(!archive.has(name) && (type == kNumbers || type == kBytes), "the model file is malformed: entry ",
+           i, " is repeated or of an unknown type");
+    type == kNumbers ? archive.put(name, reader.read_matrix())
+                     : archive.put(name, reader.take(reader.read<std::uint64_t>()));
   }
   expect(reader.left() == 0, "the model file is malformed: ", reader.left(), " bytes belong to no entry");
   return archive;

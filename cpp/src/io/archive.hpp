@@ -23,14 +23,19 @@ class Archive {
   static constexpr std::uint32_t kVersion = 1;
   static constexpr std::size_t kHeaderSize = 24;
 
-  // The size that a file with this beginning must have. Throws BadFile if it is no model file of a known version.
+  // The size that a file with this beginning must have. Throws BadFile if it is no model file of a known
+  // version.
   static std::uint64_t declared_size(std::string_view header);
   // Allocates no more than a small multiple of the bytes given, whatever they claim.
   static Archive parse(std::string_view bytes);
   std::string serialize() const;
 
-  void put(const std::string& name, Matrix<double> numbers) { entries_.insert_or_assign(name, std::move(numbers)); }
-  void put(const std::string& name, std::string_view bytes) { entries_.insert_or_assign(name, std::string(bytes)); }
+  void put(const std::string& name, Matrix<double> numbers) {
+    entries_.insert_or_assign(name, std::move(numbers));
+  }
+  void put(const std::string& name, std::string_view bytes) {
+    entries_.insert_or_assign(name, std::string(bytes));
+  }
 
   bool has(const std::string& name) const { return entries_.contains(name); }
   const Matrix<double>& numbers(const std::string& name) const { return get<Matrix<double>>(name); }

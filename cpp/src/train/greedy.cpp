@@ -14,7 +14,9 @@ constexpr Index kCandidates = 1536, kRows = 8000;  // at least
 class Elimination {
  public:
   Elimination(NormalEquations equations, Index most_steps)
-      : equations_(std::move(equations)), factor_(most_steps, equations_.gram.rows()), lengths_(equations_.gram.rows()) {
+      : equations_(std::move(equations)),
+        factor_(most_steps, equations_.gram.rows()),
+        lengths_(equations_.gram.rows()) {
     for (Index j = 0; j < factor_.cols(); ++j) lengths_[j] = equations_.gram(j, j);
   }
 
@@ -39,14 +41,17 @@ class Elimination {
       row[j] /= root;
       lengths_[j] -= row[j] * row[j];
       if (j == column) continue;
-      for (Index o = 0; o < equations_.moments.cols(); ++o) equations_.moments(j, o) -= row[j] * equations_.moments(column, o) / root;
+      for (Index o = 0; o < equations_.moments.cols(); ++o)
+        equations_.moments(j, o) -= row[j] * equations_.moments(column, o) / root;
     }
     lengths_[column] = 0;
     ++steps_;
   }
 
  private:
-  bool is_independent(Index column) const { return lengths_[column] > 1e-12 * equations_.gram(column, column); }
+  bool is_independent(Index column) const {
+    return lengths_[column] > 1e-12 * equations_.gram(column, column);
+  }
 
   NormalEquations equations_;
   Matrix<double> factor_;
@@ -58,12 +63,14 @@ class Elimination {
 
 Matrix<double> greedy_centers(Units shape, Index count, Study& study) {
   const FitOptions& options = study.options;
-  shape.centers = Table(study.X).gather(distinct_rows(study.X, std::max(kCandidates, 2 * count), study.random));
+  shape.centers =
+      Table(study.X).gather(distinct_rows(study.X, std::max(kCandidates, 2 * count), study.random));
   const Index n_candidates = shape.count();
   require_solvable(n_candidates);
   const Samples rows = study.sample.subsample(std::max(kRows, 2 * n_candidates), study.random);
   const Regressors regressors(shape, false, {}, options.degree.value_or(0), false, rows, study.executor);
-  Elimination elimination(normal_equations(regressors.design(rows), study.executor), count + regressors.n_tail());
+  Elimination elimination(normal_equations(regressors.design(rows), study.executor),
+                          count + regressors.n_tail());
   for (Index j = 0; j < regressors.n_tail(); ++j) elimination.pick(n_candidates + j, 0);
 
   const double ridge = options.ridge.value_or(0);

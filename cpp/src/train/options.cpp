@@ -32,23 +32,24 @@ std::optional<Index> FitOptions::dictated_size(Index n_rows, Index n_features) c
 }
 
 void validate(const FitOptions& options, Index n_rows, Index n_features) {
-  require(options.centers.empty() || options.centers.cols() == n_features, "centers has ", options.centers.cols(),
-          " features, but X has ", n_features);
+  require(options.centers.empty() || options.centers.cols() == n_features, "centers has ",
+          options.centers.cols(), " features, but X has ", n_features);
   require(options.sigma.cols() <= 1 || options.sigma.cols() == n_features, "sigma has ", options.sigma.cols(),
           " features, but X has ", n_features);
-  require(options.inv_cov.empty() || options.inv_cov.cols() == n_features, "inv_cov has ", options.inv_cov.cols(),
-          " features, but X has ", n_features);
+  require(options.inv_cov.empty() || options.inv_cov.cols() == n_features, "inv_cov has ",
+          options.inv_cov.cols(), " features, but X has ", n_features);
   require_finite(options.centers, "centers");
   require_finite(options.sigma, "sigma");
   require_finite(options.inv_cov, "inv_cov");
   const auto claims = size_claims(options, n_rows, n_features);
   for (const SizeClaim& claim : claims) {
-    require(claim.size == claims[0].size, claims[0].source, " means ", claims[0].size, " centres, but ", claim.source,
-            " means ", claim.size);
+    require(claim.size == claims[0].size, claims[0].source, " means ", claims[0].size, " centres, but ",
+            claim.source, " means ", claim.size);
     require(!options.target_error, "target_error adds centres, but ", claim.source, " fixes their number");
   }
-  require(options.inv_cov.empty() || options.covariance == Covariance::automatic, "inv_cov is given, but covariance='",
-          kCovarianceNames[int(options.covariance)], "' asks for another metric; leave covariance at 'auto'");
+  require(options.inv_cov.empty() || options.covariance == Covariance::automatic,
+          "inv_cov is given, but covariance='", kCovarianceNames[int(options.covariance)],
+          "' asks for another metric; leave covariance at 'auto'");
   require_normalizable(options.basis, options.is_normalized());
   require(options.basis != Basis::hypersphere || options.refine != Refine::all,
           "refine='all' needs a gradient, which basis='hypersphere' does not have");

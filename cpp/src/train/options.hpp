@@ -14,7 +14,8 @@ enum class CenterRule { kmeans, online_kmeans, random, greedy, all };
 inline constexpr std::string_view kCenterRuleNames[] = {"kmeans", "online_kmeans", "random", "greedy", "all"};
 
 enum class Covariance { automatic, spherical, diagonal, full, local_diagonal, local_full };
-inline constexpr std::string_view kCovarianceNames[] = {"auto", "spherical", "diagonal", "full", "local_diagonal", "local_full"};
+inline constexpr std::string_view kCovarianceNames[] = {"auto", "spherical",      "diagonal",
+                                                        "full", "local_diagonal", "local_full"};
 
 enum class WidthRule { automatic, max_distance, neighbors };
 inline constexpr std::string_view kWidthRuleNames[] = {"auto", "max_distance", "neighbors"};
@@ -47,16 +48,25 @@ struct FitOptions {
   std::function<void(std::string_view)> progress;  // called on the calling thread, with one line
 
   bool has_fixed_centers() const { return !centers.empty() || center_rule == CenterRule::all; }
-  bool has_given_shape() const { return !inv_cov.empty() || (!sigma.empty() && covariance == Covariance::automatic); }
-  bool has_given_widths() const { return !sigma.empty() || (!inv_cov.empty() && width_rule == WidthRule::automatic); }
-  bool has_given_layer() const { return has_fixed_centers() && has_given_widths() && (has_given_shape() || covariance == Covariance::spherical); }
+  bool has_given_shape() const {
+    return !inv_cov.empty() || (!sigma.empty() && covariance == Covariance::automatic);
+  }
+  bool has_given_widths() const {
+    return !sigma.empty() || (!inv_cov.empty() && width_rule == WidthRule::automatic);
+  }
+  bool has_given_layer() const {
+    return has_fixed_centers() && has_given_widths() &&
+           (has_given_shape() || covariance == Covariance::spherical);
+  }
   bool is_normalized() const { return normalize != Normalize::no; }
 
   // The number of centres that n_centers, or the shape of a given array, dictates.
   std::optional<Index> dictated_size(Index n_rows, Index n_features) const;
 };
 
-constexpr bool is_dense(Covariance form) { return form == Covariance::full || form == Covariance::local_full; }
+constexpr bool is_dense(Covariance form) {
+  return form == Covariance::full || form == Covariance::local_full;
+}
 constexpr bool is_local(Covariance form) { return form >= Covariance::local_diagonal; }
 
 // Rejects options that contradict each other or the data's shape, naming both sides.
