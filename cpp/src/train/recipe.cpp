@@ -189,8 +189,8 @@ Schedule Trainer::schedule(const Recipe& recipe, const Units& sketch, Index n_ro
   // However short the schedule, it has to be able to switch a feature off.
   const double relevance_rate =
       study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
-  // Class scores have several units of log odds to cover, where a standardised target has one.
-  const double weight_rate = has_classes ? 8 : 1.5;
+  // Class scores have several units of log odds to cover, and more the more classes there are.
+  const double weight_rate = has_classes ? 2.3 * (1 + std::log(study_.sample.n_classes())) : 1.5;
   ForEachKind<double> rates;
   rates[kCenters] = 0.7 * std::min(1.0, 2 * typical_width(sketch, scaling_));
   rates[kScales] = rates[kBiases] = 1;
@@ -202,7 +202,7 @@ Schedule Trainer::schedule(const Recipe& recipe, const Units& sketch, Index n_ro
   const ForEachKind<bool> trained = trained_kinds(recipe);
   for (int kind = 0; kind < kKindCount; ++kind) schedule.rates[kind] = trained[kind] * kRate * rates[kind];
   schedule.decays[kWeights] =
-      recipe.decay * (has_classes ? 0.7 : 12) * std::sqrt(batch / (2 * kBlockRows * n_rows));
+      recipe.decay * (has_classes ? weight_rate / 11 : 12) * std::sqrt(batch / (2 * kBlockRows * n_rows));
   return schedule;
 }
 

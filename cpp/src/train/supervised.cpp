@@ -19,6 +19,7 @@ constexpr double kNoise = 0.5;             // standard errors, by which a larger
 constexpr double kLinearMargin = 2;        // and a linear tail, which extrapolates without bound
 constexpr Index kCheapLogistic = 6000;     // rows × outputs up to which fixed units are tried for classes
 constexpr double kMostLost = 1.02;         // by a smaller network, however noisy the comparison
+constexpr double kCheapRow = 4e4;          // operations to train on one row
 constexpr double kDecayStep = 3;
 // Mean squared errors, relative to the targets' variance.
 constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
@@ -54,7 +55,7 @@ class Search {
     if (fixed_ && fixed_->recipe.degree == 1 && !options_.degree && fixed_->losses().mean() < kMostlyLinear)
       offer(train_with([](Recipe& recipe) { recipe.degree = 1; }), kLinearMargin);
     tune_decay();
-    if (!study_.size && !grow()) shrink();
+    if (!study_.size) choose_size();
     if (is_regression() && leader().losses().mean() < kSmooth) polish();
     return trials_.finish(leader());
   }
@@ -138,16 +139,35 @@ class Search {
     }
   }
 
-  bool grow() {
+  bool can_double(const Trial& trial) const {
+    const Recipe& recipe = trial.recipe;
+    const bool has_own_axes = recipe.has_projection && recipe.local == LocalMetric::diagonal;
+    return trial.networks[0].count() == recipe.size &&
+           2 * recipe.size <= std::min(kLargestSize, study_.sample.size() / 3) &&
+           (!has_own_axes || fits_own_axes(2 * recipe.size));
+  }
+
+  void choose_size() {
     const Index first_size = best_->recipe.size;
-    while (best_->networks[0].count() == best_->recipe.size &&
-           2 * best_->recipe.size <= std::min(kLargestSize, study_.sample.size() / 3)) {
-      const Recipe& recipe = best_->recipe;
-      if (recipe.has_projection && recipe.local == LocalMetric::diagonal && !fits_own_axes(2 * recipe.size))
-        break;
-      if (!offer(trials_.doubled(*best_), kNoise)) break;
+    std::optional<Trial> draw = grow();
+    if (best_->recipe.size > first_size) return;
+    shrink();
+    // The first size's score is the luckiest of all the forms and decays. Where halving it lost, and doubling
+    // drew, a classifier's error rate usually still falls.
+    if (best_->recipe.size == first_size && draw && !is_regression()) best_ = std::move(draw);
+  }
+
+  // Returns the larger network that the last doubling gave, if that was within noise of the best.
+  // Two such gains can add up to a clear one, so a draw gets a second look if that is cheap.
+  std::optional<Trial> grow() {
+    while (can_double(*best_)) {
+      Trial larger = trials_.doubled(*best_);
+      if (offer(larger, kNoise)) continue;
+      if (best_->losses().beat(larger.losses(), 2 * kNoise)) break;
+      const bool is_cheap = trials_.trainer().work_per_row(larger.recipe) < kCheapRow;
+      if (!is_cheap || !can_double(larger) || !offer(trials_.doubled(larger), kNoise)) return larger;
     }
-    return best_->recipe.size > first_size;
+    return {};
   }
 
   void shrink() {
