@@ -37,6 +37,8 @@ target_compile_definitions(rbfnet_core PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2
   PUBLIC RBFNET_VERSION="${PROJECT_VERSION}"
          RBFNET_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(rbfnet_core PRIVATE Eigen3::Eigen $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_precompile_headers(rbfnet_core PRIVATE <algorithm> <cmath> <functional> <map> <memory> <numeric> <optional>
+                                              <random> <span> <sstream> <thread> <variant> <vector>)
 
 # The kernels are compiled once per instruction set, and optimised in every build type: an inline function
 # left out of line here could be merged by the linker into code that must run on any CPU.
@@ -79,5 +81,6 @@ if(RBFNET_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS OPT_SIZE ${binding_sources})
   target_link_libraries(_core PRIVATE rbfnet_core)
+  target_precompile_headers(_core PRIVATE cpp/bindings/convert.hpp)
   install(TARGETS _core DESTINATION .)
 endif()

@@ -24,7 +24,7 @@ Readout adopt(LinearRival rival, Report& report, double& optimism) {
   report.degree = 1;
   report.solver = "cholesky";
   report.validation_error = std::sqrt(score.loo_error / rival.readout.bias.size());
-  report.repairs.push_back(
+  report.repairs.emplace_back(
       "the units did no better than ridge regression on so few rows, which is used instead");
   optimism = score.training_error > 0 ? std::sqrt(score.loo_error / score.training_error) : 1;
   return std::move(rival.readout);
