@@ -135,12 +135,4 @@ void match_all(const Rows& data, const Matrix<double>& centers, Executor& execut
   });
 }
 
-std::vector<Label> nearest_centers(const Table& X, const Matrix<double>& centers, Executor& executor) {
-  std::vector<Label> labels(X.rows());
-  match_all(Rows(X, {}, executor), centers, executor, [&](Index first, std::span<const Match> matches) {
-    std::ranges::transform(matches, labels.begin() + first, &Match::label);
-  });
-  return labels;
-}
-
 }  // namespace rbfnet

@@ -70,7 +70,4 @@ class Search {
 void match_all(const Rows& data, const Matrix<double>& centers, Executor& executor,
                const std::function<void(Index, std::span<const Match>)>& found);
 
-// The label of each row. Both arguments must be finite.
-std::vector<Label> nearest_centers(const Table& X, const Matrix<double>& centers, Executor& executor);
-
 }  // namespace rbfnet

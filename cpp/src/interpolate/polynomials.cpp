@@ -35,9 +35,7 @@ Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double
   Index rank = 0;
   for (Index j = 0; j < size(); ++j, executor.checkpoint()) {
     const auto row = q.row(j);
-    const auto overlap = [&](Index other) {
-      return std::transform_reduce(row.begin(), row.end(), q.row(other).begin(), 0.0);
-    };
+    const auto overlap = [&](Index other) { return dot(row, q.row(other)); };
     for (Index step = 0; step < 2 * j; ++step) {
       const Index other = step % j;
       const double share = overlap(other);

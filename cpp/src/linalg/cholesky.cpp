@@ -99,14 +99,6 @@ double Cholesky::log_determinant() const {
   return sum;
 }
 
-Matrix<double> Cholesky::inverse_factor(Executor& executor) const {
-  Matrix<double> inverse(size(), size());
-  for_each_inverse_strip(upper_, executor, [&](Index col, View<double> columns) {
-    copy(columns, inverse.view().row_range(col, columns.rows).col_range(col, columns.cols));
-  });
-  return inverse;
-}
-
 std::vector<double> Cholesky::inverse_diagonal(Executor& executor) const {
   std::vector<double> diagonal(size());
   for_each_inverse_strip(upper_, executor, [&](Index col, View<double> columns) {

@@ -26,9 +26,7 @@ class Cholesky {
   // solves.
   double condition() const;
   double log_determinant() const;
-  // L⁻¹, lower triangular: M⁻¹ = L⁻ᵀL⁻¹.
-  Matrix<double> inverse_factor(Executor& executor) const;
-  // The diagonal of M⁻¹, for the same work but no matrix.
+  // The diagonal of M⁻¹, for the work of one more factorisation.
   std::vector<double> inverse_diagonal(Executor& executor) const;
 
  private:

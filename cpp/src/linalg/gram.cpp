@@ -156,7 +156,6 @@ NormalEquations normal_equations(const Design& design, Executor& executor) {
   return total;
 }
 
-template NormalEquations normal_equations<float>(const Design&, Executor&);
 template NormalEquations normal_equations<double>(const Design&, Executor&);
 
 }  // namespace rbfnet

@@ -19,8 +19,6 @@ struct NormalEquations {
   bool is_finite() const;
 };
 
-// With T = float, products and their sums over at most a few thousand rows are float32: twice as fast,
-// and good to about 1e-6 of √(gramᵢᵢ gramⱼⱼ).
 template <class T = double>
 NormalEquations normal_equations(const Design& design, Executor& executor);
 

@@ -2,8 +2,9 @@
 
 #include <cmath>
 #include <deque>
-#include <numeric>
 #include <optional>
+
+#include "runtime/matrix.hpp"
 
 namespace rbfnet {
 namespace {
@@ -12,10 +13,6 @@ using Vector = std::vector<double>;
 
 constexpr std::size_t kMemory = 20, kWindow = 10;
 constexpr int kMaxTrials = 25;
-
-double dot(const Vector& a, const Vector& b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
-}
 
 void add_multiple(Vector& a, double factor, const Vector& b) {
   for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -50,10 +49,6 @@ Matrix<double> factor_without_negative_part(const Matrix<double>& matrix, std::s
   for (; rank < matrix.rows() && spectrum.values[rank] > 0; ++rank)
     for (double& x : spectrum.vectors.row(rank)) x *= std::sqrt(spectrum.values[rank]);
   return Matrix<double>(spectrum.vectors.view().row_range(0, rank));
-}
-
-double dot(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 // One Jacobi rotation. Returns false if the two were orthogonal already.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -66,6 +67,10 @@ class Matrix {
   Index rows_ = 0, cols_ = 0;
   Buffer<T> values_;
 };
+
+inline double dot(std::span<const double> a, std::span<const double> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 // Uninitialised working memory, on the stack while it is small, so that small calls allocate nothing.
 template <class T>

@@ -123,9 +123,7 @@ Matrix<double> robust_covariance(const Matrix<double>& standardized, std::span<c
 void orthonormalize(Matrix<double>& rows) {
   for (Index i = 0; i < rows.rows(); ++i) {
     const auto row = rows.row(i);
-    const auto overlap = [&](Index other) {
-      return std::transform_reduce(row.begin(), row.end(), rows.row(other).begin(), 0.0);
-    };
+    const auto overlap = [&](Index other) { return dot(row, rows.row(other)); };
     const double before = overlap(i);
     for (Index other = 0; other < i; ++other) {
       const double share = overlap(other);
@@ -149,9 +147,7 @@ Matrix<double> leading_axes(const Matrix<double>& standardized, Index rank, Exec
   for (Index iteration = 0; iteration < kIterations; ++iteration) {
     const Matrix<double> before = axes;
     executor.for_each(rank, 2.0 * rank * covariance.size(), [&](Index i) {
-      for (Index k = 0; k < axes.cols(); ++k)
-        axes(i, k) =
-            std::transform_reduce(before.row(i).begin(), before.row(i).end(), covariance.row(k).begin(), 0.0);
+      for (Index k = 0; k < axes.cols(); ++k) axes(i, k) = dot(before.row(i), covariance.row(k));
     });
     orthonormalize(axes);
   }
