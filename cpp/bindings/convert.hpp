@@ -64,12 +64,16 @@ auto without_gil(Index n_threads, Job&& job) {
 }
 
 void bind_cluster(py::module_& module);
+void bind_ftf(py::module_& module);
+void bind_hopfield(py::module_& module);
 void bind_interpolate(py::module_& module);
 void bind_io(py::module_& module);
+void bind_kohonen(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_model(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_objective(py::module_& module);
+void bind_rmlp(py::module_& module);
 void bind_train(py::module_& module);
 
 }  // namespace rbfnet::python

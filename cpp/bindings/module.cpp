@@ -23,4 +23,8 @@ PYBIND11_MODULE(_core, module) {
   bind_train(module);
   bind_io(module);
   bind_interpolate(module);
+  bind_hopfield(module);
+  bind_kohonen(module);
+  bind_rmlp(module);
+  bind_ftf(module);
 }

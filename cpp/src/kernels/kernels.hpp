@@ -143,10 +143,15 @@ struct Kernels {
   SelectionKernels<T> selection;
 };
 
+struct PerceptronKernels;
+struct SpinKernels;
+
 struct KernelSet {
   Kernels<float> float32;
   Kernels<double> float64;
   StencilKernels stencils;
+  const PerceptronKernels* perceptrons;
+  const SpinKernels* spins;
 };
 
 }  // namespace rbfnet

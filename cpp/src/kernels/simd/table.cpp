@@ -2,8 +2,10 @@
 #include "kernels/simd/bases.hpp"
 #include "kernels/simd/distance.hpp"
 #include "kernels/simd/panel.hpp"
+#include "kernels/simd/perceptron.hpp"
 #include "kernels/simd/pull.hpp"
 #include "kernels/simd/selection.hpp"
+#include "kernels/simd/spins.hpp"
 #include "kernels/simd/stencil.hpp"
 #include "kernels/simd/training.hpp"
 
@@ -39,6 +41,8 @@ constexpr auto kEveryBasis = std::make_integer_sequence<int, kBasisCount>{};
 
 extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEveryBasis),
                                                       make_kernels<double>(kEveryBasis),
-                                                      {pair_squares, orthonormalize, solve_saddles}};
+                                                      {pair_squares, orthonormalize, solve_saddles},
+                                                      &kPerceptronKernels,
+                                                      &kSpinKernels};
 
 }  // namespace rbfnet

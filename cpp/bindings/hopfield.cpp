@@ -1,0 +1,7 @@
+#include "convert.hpp"
+
+namespace rbfnet::python {
+
+void bind_hopfield(py::module_&) {}
+
+}  // namespace rbfnet::python

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace rbfnet {
+
+struct PerceptronKernels {};
+
+}  // namespace rbfnet
