@@ -74,6 +74,8 @@ void bind_model(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_objective(py::module_& module);
 void bind_rmlp(py::module_& module);
+void bind_source(py::module_& module);
+void bind_stream(py::module_& module);
 void bind_train(py::module_& module);
 
 }  // namespace rbfnet::python

@@ -22,6 +22,8 @@ PYBIND11_MODULE(_core, module) {
   bind_objective(module);
   bind_train(module);
   bind_io(module);
+  bind_source(module);
+  bind_stream(module);
   bind_interpolate(module);
   bind_hopfield(module);
   bind_kohonen(module);

@@ -1,5 +1,5 @@
-#include "convert.hpp"
 #include "runtime/names.hpp"
+#include "source.hpp"
 #include "train/fit.hpp"
 #include "train/parzen.hpp"
 
@@ -62,20 +62,20 @@ void bind_train(py::module_& module) {
   module.def("fit", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
                        Index n_classes, const py::dict& given, Index n_threads) {
     const FitOptions options = to_options(given);
-    const Table features = as_table(X), targets = as_table(y);
+    const Source features = as_source(X), targets = as_source(y);
     Fit result = without_gil(n_threads, [&](Executor& executor) {
       return fit(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
     });
     const py::dict report = to_dict(result.report, result.model.units());
     return py::make_tuple(std::move(result.model), std::move(result.uncertainty), report,
-                          result.report.warnings);
+                          std::move(result.stream), result.report.warnings);
   });
 
   module.def("fit_parzen", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
                               Index n_classes, const std::optional<Doubles>& sigma,
                               std::optional<Index> n_centers, std::uint64_t seed, Index n_threads) {
     const ParzenOptions options{to_matrix(sigma), n_centers, seed};
-    const Table features = as_table(X), targets = as_table(y);
+    const Source features = as_source(X), targets = as_source(y);
     return without_gil(n_threads, [&](Executor& executor) {
       return fit_parzen(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
     });

@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._inputs import Floats, as_table
-from ._labels import as_labels, weighted_classes
+from ._inputs import Floats, Numbers, as_numbers, as_output, as_sample_weights, as_table, as_threads
+from ._labels import as_labels, class_factors, encode, sorted_classes, weighted_classes
 from ._network import Network
 from ._roles import Classifier
-
-
-def _score_shape(n_classes: int) -> tuple[int, ...]:
-    return (n_classes,) if n_classes > 2 else ()
+from ._stream import Block, score_shape, unsolved
+from ._units import for_each_block
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -40,24 +38,104 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the labels `y`. Sample weights multiply the loss, and rows of weight 0 are dropped."""
         self._require_targets(y)
-        rows = as_table(X, "X")
+        rows = as_table(X, "X", as_numbers)
         classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
         # A single class has nothing to tell apart, and is fitted as the constant score 0.
         n_classes = len(classes) if len(classes) > 1 else 0
-        fitted = self._train(rows, codes, weights, n_classes, _score_shape(n_classes))
+        fitted = self._train(Block(rows, codes, weights), n_classes, score_shape(n_classes))
         self._commit(X, rows.shape[1], classes_=classes, **fitted)
         return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows to the fit. The hidden layer of the first fit stays, and the weights follow all rows.
+
+        The first call needs `classes`, every label that will ever come, unless `fit` came before it.
+        A block that raises changes nothing.
+        """
+        known = vars(self).get("classes_")
+        given = known if classes is None else sorted_classes(as_labels(classes, "classes"))
+        if given is None:
+            raise ValueError("classes must be passed on the first call to partial_fit, but is None")
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"class_weight must be None or a dict for partial_fit, which cannot count the rows to come, "
+                f"but is {self.class_weight!r}"
+            )
+        if known is None:
+            self._start(X, y, given, sample_weight)
+        elif given.tolist() == known.tolist():
+            self._extend(X, y, sample_weight)
+        else:
+            raise ValueError(f"classes must be {known.tolist()} as in the first fit, but is {given.tolist()}")
+        return self
+
+    def _start(
+        self, X: ArrayLike, y: ArrayLike, classes: NDArray[Any], sample_weight: ArrayLike | None
+    ) -> None:
+        self._require_targets(y)
+        rows, n_threads = as_table(X, "X", as_numbers), as_threads(self.n_threads)
+        block = self._labelled(rows, y, sample_weight, classes)
+        present, codes, weights = weighted_classes(block.targets, len(rows), block.weights)
+        n_present = len(present) if len(present) > 1 else 0
+        params = self._unsupervised(len(rows)) if len(present) == 1 < len(classes) else {}
+        fitted = self._train(Block(rows, codes, weights), n_present, score_shape(n_present), **params)
+        if len(present) < len(classes):  # only its hidden layer is of use
+            stream = fitted["_stream"]
+            stream = stream.with_core(stream.core.emptied_for_classes(len(classes), n_threads))
+            fitted = unsolved(fitted, stream.with_block(block, n_threads))
+        self._commit(X, rows.shape[1], classes_=classes, **fitted | {"_has_streamed": True})
+
+    def _unsupervised(self, n_rows: int) -> dict[str, Any]:
+        """Parameters for rows of one class, which say nothing about the size or the widths that will do."""
+        params: dict[str, Any] = {"refine": False, "target_error": None}
+        if self.n_centers == "auto" and isinstance(self.centers, str) and self.centers != "all":
+            params["n_centers"] = min(n_rows, 64)
+        if isinstance(self.sigma, str) and self.sigma == "auto" and self.inv_cov is None:
+            params.update(sigma="neighbors", n_neighbors=16)
+        if self.degree == "auto":  # later classes may lie beyond the units' reach
+            params["degree"] = 1
+        return params
+
+    def _block(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
+    ) -> Block:
+        return self._labelled(self._queries(X, state, as_numbers), y, sample_weight, state["classes_"])
+
+    def _labelled(
+        self, rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None, classes: NDArray[Any]
+    ) -> Block:
+        codes = encode(as_labels(y), classes, len(rows))
+        weights = as_sample_weights(sample_weight, len(rows))
+        if self.class_weight is not None:
+            weights = class_factors(self.class_weight, classes)[codes] * (1 if weights is None else weights)
+        return Block(rows, codes, weights)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Log probabilities up to a constant, (n, classes); for two classes, the second's log odds."""
         return self._outputs(X, self._fitted())
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The most probable label of each row."""
+    def predict(self, X: ArrayLike, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """The most probable label of each row. `out` must have the dtype of `classes_`."""
         state = self._fitted()
-        scores = self._outputs(X, state)
-        classes: NDArray[Any] = state["classes_"]
-        return classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+        rows, classes = self._queries(X, state, as_numbers), state["classes_"]
+        labels = (
+            np.empty(len(rows), classes.dtype)
+            if out is None
+            else as_output(out, (len(rows),), rows, classes.dtype)
+        )
+
+        def choose(floats: Floats, at: slice) -> None:
+            scores = self._outputs(floats, state)
+            labels[at] = classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+        for_each_block(rows, rows.shape[1] + len(classes), choose)
+        return labels
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         state = self._fitted()
@@ -73,4 +151,5 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         return np.exp(self.predict_log_proba(X))
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
-        self._require_class_outputs(_score_shape)
+        self._require_class_outputs(score_shape)
+        super()._restore_own(archive, n_outputs)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._inputs import Floats, as_sample_weights, as_table
+from ._inputs import Conversion, Floats, as_floats, as_sample_weights, as_table
 
 
 class Estimator:
@@ -52,11 +52,11 @@ class Estimator:
             fitted["feature_names_in_"] = np.array(names, dtype=object)
         self.__dict__ = {**kept, **fitted, "n_features_in_": n_features}
 
-    def _queries(self, X: ArrayLike, state: dict[str, Any]) -> Floats:
+    def _queries(self, X: ArrayLike, state: dict[str, Any], convert: Conversion = as_floats) -> Floats:
         """The rows of `X`, once its columns are known to be those of the fit."""
         if type(X) is not np.ndarray and "feature_names_in_" in state:
             _require_same_names(feature_names(X), list(state["feature_names_in_"]))
-        rows = as_table(X, "X")
+        rows = as_table(X, "X", convert)
         if rows.shape[1] != state["n_features_in_"]:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "

@@ -1,12 +1,15 @@
 """Turns what users pass into what the core takes. Values (NaN, signs, definiteness) are checked in C++."""
 
 import numbers
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
+Numbers = NDArray[Any]  # booleans, integers or floats of up to 8 bytes, in any layout
+Conversion = Callable[[ArrayLike, str], Numbers]
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -28,6 +31,23 @@ def as_floats(value: ArrayLike, name: str) -> Floats:
         raise type(error)(f"{name} must be numeric{_first_non_number(array)}: {error}") from None
     except OverflowError as error:
         raise ValueError(f"{name} must fit in float64: {error}") from None
+
+
+def as_numbers(value: ArrayLike, name: str) -> Numbers:
+    """`as_floats` for code that converts block by block: an array of any numeric type is left as it is."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and value.itemsize <= 8:
+        return value if type(value) is np.ndarray else as_dense(value, name)
+    return as_floats(value, name)
+
+
+def result_type(rows: Numbers) -> np.dtype[Any]:
+    return _FLOAT32 if rows.dtype.type is np.float32 else _FLOAT64
+
+
+def row_blocks(n_rows: int, width: int) -> list[slice]:
+    """Slices of about a million cells, so that temporary arrays stay small."""
+    step = 2**20 // (width + 1) + 1
+    return [slice(first, first + step) for first in range(0, max(n_rows, 1), step)]
 
 
 def as_dense(value: ArrayLike, name: str) -> NDArray[Any]:
@@ -64,9 +84,9 @@ def _first_non_number(array: NDArray[Any]) -> str:
     return ""
 
 
-def as_table(value: ArrayLike, name: str) -> Floats:
-    """`as_floats` for an array of rows."""
-    array = as_floats(value, name)
+def as_table(value: ArrayLike, name: str, convert: Conversion = as_floats) -> Floats:
+    """An array of rows."""
+    array = convert(value, name)
     if array.ndim != 2:
         raise ValueError(
             f"{name} must be 2-D (rows, features), but has shape {array.shape}. "
@@ -75,9 +95,9 @@ def as_table(value: ArrayLike, name: str) -> Floats:
     return array
 
 
-def as_columns(value: ArrayLike, name: str) -> Floats:
-    """`as_floats` for one column, (n,), or several, (n, k)."""
-    array = as_floats(value, name)
+def as_columns(value: ArrayLike, name: str, convert: Conversion = as_floats) -> Floats:
+    """One column, (n,), or several, (n, k)."""
+    array = convert(value, name)
     if array.ndim not in (1, 2) or array.shape[1:] == (0,):
         raise ValueError(f"{name} must have shape (n,) or (n, k) with k > 0, but has shape {array.shape}")
     return array
@@ -143,13 +163,16 @@ def as_seed(random_state: object) -> int:
     return as_integer(random_state, "random_state", least=0, most=2**64 - 1)
 
 
-def as_output(out: object, shape: tuple[int, ...], rows: Floats) -> Floats:
+def as_output(
+    out: object, shape: tuple[int, ...], rows: Numbers, dtype: np.dtype[Any] | None = None
+) -> Numbers:
     """The caller's array for the results of `rows`, once it is known to be safe to write."""
     if not isinstance(out, np.ndarray) or _can_mask(type(out)):
         raise TypeError(f"out must be a plain NumPy array, but is a {type(out).__name__}")
-    if out.shape != shape or out.dtype != rows.dtype:
+    dtype = result_type(rows) if dtype is None else dtype
+    if out.shape != shape or out.dtype != dtype:
         raise ValueError(
-            f"out must have shape {shape} and dtype {rows.dtype}, but has {out.shape} and {out.dtype}"
+            f"out must have shape {shape} and dtype {dtype}, but has {out.shape} and {out.dtype}"
         )
     if not (out.flags.writeable and out.flags.aligned):
         raise ValueError(f"out must be {'aligned' if out.flags.writeable else 'writeable'}, but is not")

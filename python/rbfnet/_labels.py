@@ -2,17 +2,18 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._estimator import checked_weights, sklearn_class
-from ._inputs import Floats, as_dense, as_non_negative
+from ._inputs import Floats, Numbers, as_dense, as_non_negative, row_blocks
 
 
-def as_labels(y: ArrayLike) -> NDArray[Any]:
-    labels = as_dense(y, "y")
+def as_labels(y: ArrayLike, name: str = "y") -> NDArray[Any]:
+    labels = as_dense(y, name)
     if (
         labels.dtype.kind in "US"
         and not isinstance(y, np.ndarray)
@@ -24,13 +25,13 @@ def as_labels(y: ArrayLike) -> NDArray[Any]:
         warnings.warn(message, sklearn_class("DataConversionWarning", UserWarning), stacklevel=3)
         labels = labels[:, 0]
     if labels.ndim != 1:
-        raise ValueError(f"y must have one label for each row, but has shape {labels.shape}")
+        raise ValueError(f"{name} must have one label for each row, but has shape {labels.shape}")
     if labels.dtype.kind == "c":
-        raise ValueError("Complex data not supported: y must hold class labels")
+        raise ValueError(f"Complex data not supported: {name} must hold class labels")
     if (missing := _missing(labels)).any():
         row = int(np.argmax(missing))
         raise ValueError(
-            f"y must have no missing labels, NaN or infinity, but has {labels[row]} in row {row}"
+            f"{name} must have no missing labels, NaN or infinity, but has {labels[row]} in row {row}"
         )
     return labels
 
@@ -43,47 +44,64 @@ def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
 
 def weighted_classes(
     labels: NDArray[Any], n_rows: int, sample_weight: ArrayLike | None, class_weight: object = None
-) -> tuple[NDArray[Any], Floats, Floats | None]:
+) -> tuple[NDArray[Any], Numbers, Floats | None]:
     """The sorted classes that have any weight, each row's position among them, and each row's weight."""
-    if len(labels) != n_rows:
-        raise ValueError(f"y must have a label for each of the {n_rows} rows of X, but has {len(labels)}")
-    classes, codes = _encode(labels)
-    weights = None
-    if sample_weight is not None or class_weight is not None:
-        weights = checked_weights(sample_weight, n_rows)
-        if class_weight is not None:
-            weights = weights * _class_weights(class_weight, classes, codes, weights)[codes]
-        present = np.unique(codes[weights > 0])
-        classes, codes = classes[present], np.minimum(np.searchsorted(present, codes), len(present) - 1)
-    return classes, codes.astype(np.float64), weights
-
-
-def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The sorted classes, and each label's position among them."""
-    try:
-        classes, codes = np.unique(labels, return_inverse=True)
-    except TypeError:
-        kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
-        raise TypeError(
-            f"Unknown label type: y must hold labels that can be sorted, but mixes {kinds}"
-        ) from None
+    classes = sorted_classes(labels)
     # A measured quantity passed by mistake shows as fractions, most of which occur once.
     if classes.dtype.kind == "f" and (classes % 1).any() and 2 * len(classes) > len(labels):
         raise ValueError(
             f"Unknown label type: y looks continuous, with {len(classes)} values in {len(labels)} rows; "
             "RBFNetwork fits such targets"
         )
-    return classes, codes
+    codes = encode(labels, classes, n_rows)
+    if sample_weight is None and class_weight is None:
+        return classes, codes, None
+    weights = checked_weights(sample_weight, n_rows)
+    totals: NDArray[Any] = np.bincount(codes, weights, len(classes))
+    if class_weight is not None:
+        is_balanced = isinstance(class_weight, str) and class_weight == "balanced"
+        factors = balancing_factors(totals) if is_balanced else class_factors(class_weight, classes)
+        weights, totals = weights * factors[codes], totals * factors
+        if not totals.any():
+            raise ValueError(f"class_weight must leave some class a positive weight, but is {class_weight}")
+    positions = np.maximum(np.cumsum(totals > 0) - 1, 0).astype(codes.dtype)
+    return classes[totals > 0], positions[codes], weights
 
 
-def _class_weights(
-    class_weight: object, classes: NDArray[Any], codes: NDArray[np.intp], weights: Floats
-) -> Floats:
-    """The factor on each class's rows."""
-    totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        mean = float(totals[totals > 0].mean())
-        return mean / np.where(totals > 0, totals, mean)
+def sorted_classes(labels: NDArray[Any]) -> NDArray[Any]:
+    try:
+        return np.unique(np.concatenate([np.unique(labels[block]) for block in row_blocks(len(labels), 1)]))
+    except TypeError:
+        kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
+        raise TypeError(
+            f"Unknown label type: y must hold labels that can be sorted, but mixes {kinds}"
+        ) from None
+
+
+def encode(labels: NDArray[Any], classes: NDArray[Any], n_rows: int) -> Numbers:
+    """Each label's position among the sorted `classes`, in as few bytes as will do."""
+    if len(labels) != n_rows:
+        raise ValueError(f"y must have a label for each of the {n_rows} rows of X, but has {len(labels)}")
+    codes = np.zeros(n_rows, np.min_scalar_type(len(classes)))
+    for block in row_blocks(n_rows, 1):
+        with suppress(TypeError):  # labels that cannot be compared with the classes are unknown ones
+            codes[block] = np.searchsorted(classes[:-1], labels[block])
+        if (is_unknown := classes[codes[block]] != labels[block]).any():
+            row = block.start + int(np.argmax(is_unknown))
+            raise ValueError(
+                f"y must hold labels among the classes {classes.tolist()}, "
+                f"but has {labels.item(row)!r} in row {row}"
+            )
+    return codes
+
+
+def balancing_factors(totals: NDArray[Any]) -> Floats:
+    """The factors that give classes of these total weights the same."""
+    mean = float(totals[totals > 0].mean())
+    return mean / np.where(totals > 0, totals, mean)
+
+
+def class_factors(class_weight: object, classes: NDArray[Any]) -> Floats:
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, but is {class_weight!r}")
     unknown = class_weight.keys() - set(classes)
@@ -91,9 +109,6 @@ def _class_weights(
         raise ValueError(
             f"class_weight names {sorted(unknown, key=str)}, but the classes are {classes.tolist()}"
         )
-    factors = np.array(
+    return np.array(
         [as_non_negative(class_weight.get(label, 1), f"class_weight[{label}]") for label in classes]
     )
-    if not factors[totals > 0].any():
-        raise ValueError(f"class_weight must leave some class a positive weight, but is {class_weight}")
-    return factors

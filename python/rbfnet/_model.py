@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._inputs import Floats, as_columns, as_output, as_shaped, as_table, as_threads
+from ._inputs import Floats, as_columns, as_numbers, as_output, as_shaped, as_table, as_threads
 from ._storage import Storable
-from ._units import make_units, new_result
+from ._units import for_each_block, make_units, new_result
 
 Normalize = bool | Literal["counts"]
 
@@ -75,11 +75,16 @@ class Model(Storable, stored_as="Model"):
             result = self._core.predict_quickly(X, self._output_shape != ())
             if result is not None:
                 return result
-        rows = as_table(X, "X")
+        rows, threads = as_table(X, "X", as_numbers), as_threads(n_threads)
         shape = (len(rows), *self._output_shape)
-        out = new_result(shape, rows) if out is None else as_output(out, shape, rows)
-        self._core.predict(rows, out, as_threads(n_threads))
-        return out
+        outputs = new_result(shape, rows) if out is None else as_output(out, shape, rows)
+        if rows.dtype == outputs.dtype and rows.flags.aligned:
+            self._core.predict(rows, outputs, threads)
+        else:
+            for_each_block(
+                rows, rows.shape[1], lambda floats, at: self._core.predict(floats, outputs[at], threads)
+            )
+        return outputs
 
     def gradient(self, X: ArrayLike, n_threads: int | None = None) -> Floats:
         """The derivatives of `predict` by the features: (n, d), or (n, k, d). They are 0 at a kink."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._inputs import Floats
+from ._inputs import Floats, as_numbers
 from ._model import Model
 from ._roles import Supervised
 from ._storage import Storable
@@ -33,7 +33,7 @@ class Modeled(Supervised, Storable):
             result = model._core.predict_quickly(X, model._output_shape != ())
             if result is not None:
                 return result
-        return model.predict(self._queries(X, state), out, self.n_threads)
+        return model.predict(self._queries(X, state, as_numbers), out, self.n_threads)
 
     def gradient(self, X: ArrayLike) -> Floats:
         """The derivatives of the outputs (a classifier's scores) by the features: (n, d) or (n, k, d)."""
@@ -47,8 +47,7 @@ class Modeled(Supervised, Storable):
 
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
         state = self._fitted()
-        if "_uncertainty" in state:
-            state["_uncertainty"].store(archive)
+        self._store_own(archive, state)
         parameters = self._stored_parameters(state)
         # A generator's place in its stream is no part of a model.
         if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
@@ -66,6 +65,9 @@ class Modeled(Supervised, Storable):
         vars(estimator).update(attributes, model_=model, n_features_in_=model._core.n_features)
         estimator._restore_own(archive, model._core.n_outputs)
         return estimator
+
+    def _store_own(self, archive: _core.Archive, state: dict[str, Any]) -> None:
+        """Add what only this class has."""
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
         """Finish `_restore` with what only this class has."""

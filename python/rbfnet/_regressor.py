@@ -1,14 +1,14 @@
 """The RBF network for regression."""
 
-from typing import Literal, Self, overload
+import math
+from typing import Any, Literal, Self, overload
 
 from numpy.typing import ArrayLike
 
-from . import _core
-from ._inputs import Floats, as_columns, as_sample_weights, as_table
+from ._inputs import Floats, Numbers, as_columns, as_numbers, as_sample_weights, as_table, as_threads
 from ._network import Network
 from ._roles import Regressor
-from ._uncertainty import Uncertainty
+from ._stream import Block, unsolved
 
 
 class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
@@ -49,10 +49,43 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped."""
         self._require_targets(y)
-        rows, targets = as_table(X, "X"), as_columns(y, "y")
-        weights = as_sample_weights(sample_weight, len(rows))
-        self._commit(X, rows.shape[1], **self._train(rows, targets, weights, 0, targets.shape[1:]))
+        block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
+        self._commit(X, block.rows.shape[1], **self._train(block, 0, block.targets.shape[1:]))
         return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add rows to the fit. The first fit's hidden layer stays, and the weights are those of all rows.
+
+        They are solved when next needed, so small blocks are cheap. A block that raises changes nothing.
+        """
+        if "n_features_in_" in vars(self):
+            self._extend(X, y, sample_weight)
+            return self
+        self._require_targets(y)
+        block, n_threads = (
+            _as_block(as_table(X, "X", as_numbers), y, sample_weight),
+            as_threads(self.n_threads),
+        )
+        fitted = self._train(block, 0, block.targets.shape[1:])
+        stream = fitted["_stream"]
+        if not stream.core.has_root and stream.core.needs_root(len(block.rows), n_threads):
+            fitted = unsolved(
+                fitted, stream.with_core(stream.core.emptied(True)).with_block(block, n_threads)
+            )
+        self._commit(X, block.rows.shape[1], **fitted | {"_has_streamed": True})
+        return self
+
+    def _block(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
+    ) -> Block:
+        block = _as_block(self._queries(X, state, as_numbers), y, sample_weight)
+        shape = state["_stream"].last["model_"]._output_shape
+        if math.prod(block.targets.shape[1:]) != math.prod(shape):
+            raise ValueError(
+                f"y must have shape {(len(block.rows), *shape)} as in the first fit, "
+                f"but has shape {block.targets.shape}"
+            )
+        return block
 
     @overload
     def predict(
@@ -78,5 +111,6 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         mean = self._outputs(rows, state, out)
         return mean, state["_uncertainty"].spread(rows, self.n_threads).reshape(mean.shape)
 
-    def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
-        self._uncertainty = Uncertainty.restore(archive, n_outputs)
+
+def _as_block(rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None) -> Block:
+    return Block(rows, as_columns(y, "y", as_numbers), as_sample_weights(sample_weight, len(rows)))

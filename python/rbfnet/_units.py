@@ -1,12 +1,24 @@
 """The hidden layer on its own: distances and activations."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._inputs import Floats, as_flag, as_floats, as_name, as_output, as_table, as_threads
+from ._inputs import (
+    Floats,
+    Numbers,
+    as_flag,
+    as_floats,
+    as_name,
+    as_output,
+    as_table,
+    as_threads,
+    result_type,
+    row_blocks,
+)
 
 
 def distances(
@@ -65,11 +77,21 @@ def evaluate_units(
     return out
 
 
+def for_each_block(rows: Numbers, width: int, use: Callable[[Floats, slice], object]) -> None:
+    """Call `use` on `rows` as floats, a few at a time if they are many cells of this `width`."""
+    try:
+        for block in row_blocks(len(rows), width):
+            use(as_floats(rows[block], "X"), block)
+    except ValueError:
+        _core.require_finite(rows, "X", 1)  # to count its row from the top
+        raise
+
+
 def new_result(shape: tuple[int, ...], rows: Floats) -> Floats:
     """An array for a result that may be far larger than `rows`; refused if memory could not hold it."""
-    if (size := math.prod(shape) * rows.itemsize) > 2**26:
+    if (size := math.prod(shape) * result_type(rows).itemsize) > 2**26:
         _core.require_memory(size, f"a result of shape {shape}", "pass fewer rows at a time")
-    return np.empty(shape, rows.dtype)
+    return np.empty(shape, result_type(rows))
 
 
 def make_units(

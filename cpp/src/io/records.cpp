@@ -1,6 +1,7 @@
 #include "io/records.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/names.hpp"
 
@@ -25,6 +26,36 @@ bool get_flag(const Archive& archive, const std::string& name) {
   const double value = get_number(archive, name);
   require(value == 0 || value == 1, name, " must be 0 or 1, but is ", value);
   return value == 1;
+}
+
+Index get_integer(const Archive& archive, const std::string& name, double least, double most = 0x1p53) {
+  const double value = get_number(archive, name);
+  require(value >= least && value <= most && value == Index(value), name, " must not be ", value);
+  return Index(value);
+}
+
+double get_size(const Archive& archive, const std::string& name) {
+  const double value = get_number(archive, name);
+  require(value >= 0 && std::isfinite(value), name, " must not be ", value);
+  return value;
+}
+
+Matrix<double> lower_triangle(const Matrix<double>& symmetric) {
+  Matrix<double> packed(1, symmetric.rows() * (symmetric.rows() + 1) / 2);
+  double* next = packed.data();
+  for (Index i = 0; i < symmetric.rows(); ++i) next = std::copy_n(&symmetric(i, 0), i + 1, next);
+  return packed;
+}
+
+Matrix<double> get_symmetric(const Archive& archive, const std::string& name, Index size) {
+  const Matrix<double>& packed = archive.numbers(name);
+  require(size < 1 << 30 && packed.size() == size * (size + 1) / 2, name, " must be a triangle of side ",
+          size);
+  Matrix<double> matrix(size, size);
+  const double* next = packed.data();
+  for (Index i = 0; i < size; ++i)
+    for (Index j = 0; j <= i; ++j) matrix(i, j) = matrix(j, i) = *next++;
+  return matrix;
 }
 
 // The name goes into error messages, which must stay short and readable.
@@ -103,6 +134,67 @@ Uncertainty get_uncertainty(const Archive& archive) {
     Executor executor(1);
     static_cast<void>(Metric(uncertainty.anchors, executor));
     return uncertainty;
+  });
+}
+
+void put_tally(Archive& archive, const Tally& tally) {
+  const auto& [gram, moments, target_squares, total_weight, n_rows, n_unpenalized] = tally.summary.equations;
+  archive.put("sums/gram", lower_triangle(gram));
+  archive.put("sums/moments", moments);
+  archive.put("sums/target_squares", as_row(target_squares));
+  archive.put("sums/total_weight", Matrix<double>(1, 1, total_weight));
+  archive.put("sums/n_rows", Matrix<double>(1, 1, n_rows));
+  archive.put("sums/n_unpenalized", Matrix<double>(1, 1, n_unpenalized));
+  archive.put("sums/root", tally.summary.root);
+  archive.put("sums/least", as_row(tally.bounds.least));
+  archive.put("sums/most", as_row(tally.bounds.most));
+}
+
+Tally get_tally(const Archive& archive) {
+  return blaming_the_file([&] {
+    const Matrix<double>&moments = archive.numbers("sums/moments"), &root = archive.numbers("sums/root");
+    const Index p = moments.rows(), k = moments.cols();
+    NormalEquations equations{
+        get_symmetric(archive, "sums/gram", p),     moments,
+        get_vector(archive, "sums/target_squares"), get_size(archive, "sums/total_weight"),
+        get_integer(archive, "sums/n_rows", 0),     get_integer(archive, "sums/n_unpenalized", 0, p)};
+    TargetBounds bounds(k);
+    bounds.least = get_vector(archive, "sums/least"), bounds.most = get_vector(archive, "sums/most");
+    require(std::ssize(equations.target_squares) == k && std::ssize(bounds.least) == k &&
+                std::ssize(bounds.most) == k && (root.empty() || (root.rows() == p && root.cols() == p + k)),
+            "the sums must all be of ", p, " columns and ", k, " targets");
+    require(equations.is_finite() && all_finite(equations.gram) && all_finite(moments) && all_finite(root),
+            "the sums must be finite");
+    return Tally{{std::move(equations), root}, std::move(bounds)};
+  });
+}
+
+void put_stream(Archive& archive, const Stream& stream) {
+  const auto& [degree, ridge, revises_ridge, n_classes, weight_unit] = stream.settings();
+  put_tally(archive, stream.total());
+  archive.put("stream/target_origin", as_row(stream.target_origin()));
+  archive.put("stream/degree", Matrix<double>(1, 1, degree));
+  archive.put("stream/ridge", Matrix<double>(1, 1, ridge));
+  archive.put("stream/revises_ridge", Matrix<double>(1, 1, revises_ridge));
+  archive.put("stream/n_classes", Matrix<double>(1, 1, n_classes));
+  archive.put("stream/weight_unit", Matrix<double>(1, 1, weight_unit));
+}
+
+Stream get_stream(const Archive& archive, const Model& model, Executor& executor) {
+  return blaming_the_file([&] {
+    const StreamSettings settings{
+        int(get_integer(archive, "stream/degree", -1, 1)), get_size(archive, "stream/ridge"),
+        get_flag(archive, "stream/revises_ridge"), get_integer(archive, "stream/n_classes", 0),
+        get_size(archive, "stream/weight_unit")};
+    std::vector<double> origin = get_vector(archive, "stream/target_origin");
+    Tally tally = get_tally(archive);
+    const NormalEquations& equations = tally.summary.equations;
+    const Index k = model.n_outputs(), n_tail = tail_size(settings.degree, model.n_features());
+    require(equations.moments.rows() == model.units().count() + n_tail && equations.moments.cols() == k &&
+                equations.n_unpenalized == n_tail && std::ssize(origin) == k && settings.weight_unit > 0 &&
+                (settings.n_classes == 0 || settings.n_classes == std::max<Index>(k, 2)),
+            "the sums must belong to the model");
+    return Stream(model, settings, std::move(origin), std::move(tally), executor);
   });
 }
 

@@ -4,6 +4,7 @@
 #include "io/archive.hpp"
 #include "model/model.hpp"
 #include "model/uncertainty.hpp"
+#include "train/stream.hpp"
 
 namespace rbfnet {
 
@@ -12,5 +13,12 @@ Model get_model(const Archive& archive, Executor& executor);
 
 void put_uncertainty(Archive& archive, const Uncertainty& uncertainty);
 Uncertainty get_uncertainty(const Archive& archive);
+
+void put_tally(Archive& archive, const Tally& tally);
+Tally get_tally(const Archive& archive);
+
+// The stream must have no waiting rows, and `model` must be its solution.
+void put_stream(Archive& archive, const Stream& stream);
+Stream get_stream(const Archive& archive, const Model& model, Executor& executor);
 
 }  // namespace rbfnet

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <span>
-#include <variant>
 
 #include "linalg/panels.hpp"
 #include "runtime/table.hpp"
@@ -13,20 +12,19 @@ namespace rbfnet {
 // Receives some rows of [A | B], piece by piece.
 class DesignBlock {
  public:
-  template <class T>
-  DesignBlock(Panels<T>& panels, Index first_row) : panels_(&panels), first_row_(first_row) {}
+  DesignBlock(Panels<double>& panels, Index first_row) : panels_(panels), first_row_(first_row) {}
 
   // Copies `piece`, of any layout, to (row, col). Row 0 is the first row asked for; B starts at column p.
   template <class T>
   void put(Index row, Index col, View<T> piece) {
-    std::visit([&](auto* panels) { panels->put(first_row_ + row, col, piece); }, panels_);
+    panels_.put(first_row_ + row, col, piece);
   }
   void put(Index row, Index col, const Table& piece) {
     piece.visit([&](auto view) { put(row, col, view); });
   }
 
  private:
-  std::variant<Panels<float>*, Panels<double>*> panels_;
+  Panels<double>& panels_;
   Index first_row_;
 };
 
@@ -45,14 +43,16 @@ struct Design {
   double total_weight() const;
 
   // Writes `rows` of [A | B], each times the root of its weight, into `block` from its row `at` down.
-  template <class T>
-  void load(Range rows, Panels<T>& block, Index at = 0) const;
+  void load(Range rows, Panels<double>& block, Index at = 0) const;
   // The same from row 0 down, on all threads.
-  template <class T>
-  void load(Range rows, Panels<T>& block, Executor& executor) const;
+  void load(Range rows, Panels<double>& block, Executor& executor) const;
+  // The same for all rows.
+  Matrix<double> store(Executor& executor) const;
 };
 
 // The design of two stored matrices, which must outlive it.
 Design stored_design(const Table& a, const Table& b);
+// The same for [A | B] in one matrix.
+Design stored_design(View<const double> rows, Index n_columns);
 
 }  // namespace rbfnet

@@ -16,16 +16,15 @@ struct Tile {
 };
 
 // One thread's sums for a tile, on their way to the total.
-template <class T>
 class TileSums {
  public:
   TileSums(NormalEquations& total, Tile tile)
       : total_(total),
         tile_(tile),
-        sums_(tile.rows.size(), round_up(tile.cols.size(), kernels<T>().lanes)),
+        sums_(tile.rows.size(), round_up(tile.cols.size(), kernels<double>().lanes)),
         squares_(tile.cols.begin == 0 ? tile.rows.size() : 0) {}
 
-  void add(const Panels<T>& block, Index n_rows, Update update) {
+  void add(const Panels<double>& block, Index n_rows, Update update) {
     for (Index i = 0; i * kBlockSide < n_rows; ++i, update = Update::add) {
       const Range depth = Range{0, n_rows}.piece(i, kBlockSide);
       for (Index group = 0; group * kBlockSide < tile_.rows.size(); ++group)
@@ -39,7 +38,7 @@ class TileSums {
     for (Index i = tile_.rows.begin; i < tile_.rows.end; ++i) {
       const Index row = i - tile_.rows.begin, end = std::min(i + 1, tile_.cols.end);
       for (Index col = tile_.cols.begin; col < end; col += lanes) {
-        const T* sums = sums_.strip(col - tile_.cols.begin, row);
+        const double* sums = sums_.strip(col - tile_.cols.begin, row);
         const Index width = std::min(lanes, end - col);
         if (i < p) {
           double* __restrict gram = &total_.gram(i, col);
@@ -54,25 +53,26 @@ class TileSums {
 
  private:
   // The strips of `rows` stay in L2, and each strip of the tile's columns in L1 while they pass.
-  void add_products(const Panels<T>& block, Range depth, Range rows, Update update) {
+  void add_products(const Panels<double>& block, Range depth, Range rows, Update update) {
     for (Index col = tile_.cols.begin; col < std::min(tile_.cols.end, rows.end); col += block.lanes()) {
       const Range below{std::max(rows.begin, col), rows.end};
-      T* out = sums_.strip(col - tile_.cols.begin, below.begin - tile_.rows.begin);
+      double* out = sums_.strip(col - tile_.cols.begin, below.begin - tile_.rows.begin);
       block.multiply_transposed(depth, below, block.strip(col, depth.begin), out, update);
     }
   }
 
-  void add_target_squares(const Panels<T>& block, Index n_rows) {
+  void add_target_squares(const Panels<double>& block, Index n_rows) {
     const Index lanes = block.lanes(), first = std::max(tile_.rows.begin, total_.gram.rows());
     for (Index col = first; col < tile_.rows.end; col += lanes - col % lanes) {
       const Index width = std::min(lanes - col % lanes, tile_.rows.end - col);
-      add_column_squares(View<T>{&block(0, col), n_rows, width, lanes}, &squares_[col - tile_.rows.begin]);
+      add_column_squares(View<double>{&block(0, col), n_rows, width, lanes},
+                         &squares_[col - tile_.rows.begin]);
     }
   }
 
   NormalEquations& total_;
   Tile tile_;
-  Panels<T> sums_;
+  Panels<double> sums_;
   std::vector<double> squares_;  // kept by the tiles of the first column
 };
 
@@ -81,14 +81,12 @@ double product_work_per_row(const Design& design) {
 }
 
 // Threads take different rows, and each keeps a whole matrix of sums.
-template <class T>
 void share_rows(const Design& design, NormalEquations& total, Executor& executor) {
   const Tile whole{{0, design.width()}, {0, design.n_columns}};
-  sum_over_rows<T, TileSums<T>>(design, product_work_per_row(design), executor, total, whole);
+  sum_over_rows<TileSums>(design, product_work_per_row(design), executor, total, whole);
 }
 
 // Threads load a deep block of rows together, and then take different tiles of the result.
-template <class T>
 void share_tiles(const Design& design, NormalEquations& total, Executor& executor) {
   constexpr Index kDepth = 8 * kBlockSide;
   const Index side = std::clamp(design.width() / (8 * kMaxLanes) * kMaxLanes, kMaxLanes, kBlockSide);
@@ -98,12 +96,12 @@ void share_tiles(const Design& design, NormalEquations& total, Executor& executo
     for (Index i = j; i * side < all_rows.end; ++i)
       tiles.push_back({all_rows.piece(i, side), all_cols.piece(j, side)});
 
-  Panels<T> block(std::min(design.n_rows, kDepth), design.width());
+  Panels<double> block(std::min(design.n_rows, kDepth), design.width());
   for (Index i = 0; i * kDepth < design.n_rows; ++i) {
     const Range rows = Range{0, design.n_rows}.piece(i, kDepth);
     design.load(rows, block, executor);
     executor.for_each(std::ssize(tiles), rows.size() * product_work_per_row(design), [&](Index task) {
-      TileSums<T> sums(total, tiles[task]);
+      TileSums sums(total, tiles[task]);
       sums.add(block, rows.size(), Update::assign);
       sums.flush();
     });
@@ -142,7 +140,6 @@ bool NormalEquations::is_finite() const {
   return std::ranges::all_of(target_squares, [](double sum) { return std::isfinite(sum); });
 }
 
-template <class T>
 NormalEquations normal_equations(const Design& design, Executor& executor) {
   const Index n = design.n_rows, p = design.n_columns, k = design.n_targets;
   require_memory(16.0 * p * design.width(), "a least-squares fit", "use fewer centres or columns");
@@ -151,11 +148,9 @@ NormalEquations normal_equations(const Design& design, Executor& executor) {
   // A matrix for each thread pays while it stays in cache and there are rows enough to go round.
   const Index size = p * design.width();
   const bool by_rows = size <= 150 * 150 || (size <= 1100 * 1100 && n >= 32 * kBlockSide);
-  by_rows ? share_rows<T>(design, total, executor) : share_tiles<T>(design, total, executor);
+  by_rows ? share_rows(design, total, executor) : share_tiles(design, total, executor);
   mirror_lower_triangle(total.gram, executor);
   return total;
 }
-
-template NormalEquations normal_equations<double>(const Design&, Executor&);
 
 }  // namespace rbfnet

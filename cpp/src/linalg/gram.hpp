@@ -19,7 +19,6 @@ struct NormalEquations {
   bool is_finite() const;
 };
 
-template <class T = double>
 NormalEquations normal_equations(const Design& design, Executor& executor);
 
 }  // namespace rbfnet

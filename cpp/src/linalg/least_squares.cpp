@@ -15,8 +15,6 @@ namespace rbfnet {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-// Up to this condition of the Gram matrix, (5·10⁶)², each refinement gains two digits.
-constexpr double kMaxGramCondition = 2.5e13;
 constexpr int kMaxRefinements = 8;
 
 // One thread's share of Aᵀ(B − Ax).
@@ -60,8 +58,8 @@ Matrix<double> descent(const Design& design, double ridge, const Matrix<double>&
   Panels<double> panels(x.rows(), x.cols());
   panels.put(0, 0, x.view());
   Matrix<double> total(x.rows(), x.cols());
-  sum_over_rows<double, ResidualMoments>(design, 4.0 * x.rows() * round_up(x.cols(), panels.lanes()),
-                                         executor, panels, total);
+  sum_over_rows<ResidualMoments>(design, 4.0 * x.rows() * round_up(x.cols(), panels.lanes()), executor,
+                                 panels, total);
   for (Index i = 0; i < design.n_penalized() * x.cols(); ++i) total.data()[i] -= ridge * x.data()[i];
   return total;
 }
@@ -86,33 +84,19 @@ Matrix<double> solve_with(const Cholesky& factor, Matrix<double> moments, Execut
 }
 
 // What rounding leaves of a dependent column, relative to its length.
-double rank_tolerance(const Design& design) {
-  const double size = double(std::max(design.n_rows, design.n_columns));
+double rank_tolerance(Index n_rows, Index n_columns) {
+  const double size = double(std::max(n_rows, n_columns));
   return kEpsilon * (16 + std::min(size, 500.0) + 4 * std::sqrt(size));
 }
 
 LeastSquares solve_by_qr(const Design& design, double ridge, Executor& executor) {
-  const Index p = design.n_columns;
-  Triangle r(triangularize(design, ridge, executor), p);
-  const double condition = r.scaled_condition(), tolerance = rank_tolerance(design);
-  if (condition * tolerance < 0.1)
-    return {back_substitute(r, {p, design.width()}, executor), condition, LeastSquaresMethod::qr};
-  return {solve_minimum_norm(std::move(r.panels), p, tolerance, executor), condition,
-          LeastSquaresMethod::minimum_norm};
-}
-
-Matrix<double> store(const Design& design, Executor& executor) {
-  Panels<double> panels(design.n_rows, design.width());
-  design.load({0, design.n_rows}, panels, executor);
-  Matrix<double> rows(design.n_rows, design.width());
-  panels.get(0, 0, rows.view());
-  return rows;
+  return solve_triangularized(triangularize(design, ridge, executor).to_matrix(), design.n_rows, executor);
 }
 
 LeastSquares solve_wide(const Design& design, double ridge, Executor& executor) {
   const Index n = design.n_rows, p = design.n_columns, n_slack = ridge > 0 ? n : 0;
   require_memory(24.0 * n * (design.width() + n), "a least-squares fit", "use fewer centres or columns");
-  const Matrix<double> rows = store(design, executor);
+  const Matrix<double> rows = design.store(executor);
   const View<const double> a = rows.view().col_range(0, p), b = rows.view().col_range(p, design.n_targets);
   const Triangle factor = dual_factor(a, ridge, executor);
   const double condition = factor.scaled_condition();
@@ -126,8 +110,7 @@ LeastSquares solve_wide(const Design& design, double ridge, Executor& executor) 
   system.put(0, 0, a);
   for (Index i = 0; i < n_slack; ++i) system(i, p + i) = std::sqrt(ridge);
   system.put(0, p + n_slack, b);
-  const Matrix<double> x =
-      solve_minimum_norm(std::move(system), p + n_slack, rank_tolerance(design), executor);
+  const Matrix<double> x = solve_minimum_norm(std::move(system), p + n_slack, rank_tolerance(n, p), executor);
   return {Matrix<double>(x.view().row_range(0, p)), condition, LeastSquaresMethod::minimum_norm};
 }
 
@@ -153,6 +136,19 @@ Cholesky factor_with_ridge(const NormalEquations& equations, double ridge, doubl
   for (Index j = std::ssize(shifts) - equations.n_unpenalized; j < std::ssize(shifts); ++j)
     shifts[j] += damping * equations.gram(j, j);
   return {equations.gram, shifts, executor};
+}
+
+LeastSquares solve_triangularized(Matrix<double> root, Index n_rows, Executor& executor) {
+  const Index p = root.rows();
+  Panels<double> panels(p, root.cols());
+  panels.put(0, 0, root.view());
+  Triangle r(std::move(panels), p);
+  const double condition = r.scaled_condition(), tolerance = rank_tolerance(n_rows, p);
+  if (condition * tolerance < 0.1)
+    return {back_substitute(r, {p, root.cols()}, executor), condition, LeastSquaresMethod::qr,
+            std::move(root)};
+  return {solve_minimum_norm(std::move(r.panels), p, tolerance, executor), condition,
+          LeastSquaresMethod::minimum_norm, std::move(root)};
 }
 
 bool is_wide(const Design& design, double ridge) {

@@ -16,7 +16,11 @@ struct LeastSquares {
   Matrix<double> coefficients;  // p × k
   double condition = 1;         // estimated, of A with the ridge and with unit columns; infinite if singular
   LeastSquaresMethod method = LeastSquaresMethod::cholesky;
+  Matrix<double> root{};  // what `triangularize` gave, if it came to that
 };
+
+// Up to this condition of the Gram matrix, (5·10⁶)², each refinement gains two digits.
+inline constexpr double kMaxGramCondition = 2.5e13;
 
 // The relative error in the coefficients above which further passes over the rows are spent on refining them.
 // Fitted values are far more accurate than that.
@@ -28,6 +32,9 @@ LeastSquares solve_least_squares(const Design& design, const NormalEquations& eq
                                  Executor& executor, double tolerance = kCoefficientTolerance);
 // Without the rows. Equations too ill-conditioned to solve get the least damping that makes them solvable.
 LeastSquares solve_least_squares(const NormalEquations& equations, double ridge, Executor& executor);
+
+// From the `triangularize` of `n_rows` rows.
+LeastSquares solve_triangularized(Matrix<double> root, Index n_rows, Executor& executor);
 
 // The Gram matrix's factorisation with `ridge` on the penalised columns, and `damping` times the diagonal on
 // the others. A column of zeros gets a coefficient of zero.

@@ -65,6 +65,12 @@ class Panels {
     for_each_piece(row, col, to, [](View<T> mine, View<U> theirs) { copy(mine, theirs); });
   }
 
+  Matrix<T> to_matrix() const {
+    Matrix<T> matrix(rows_, cols_);
+    get(0, 0, matrix.view());
+    return matrix;
+  }
+
   // out ⟵ this[depth, cols]ᵀ · panel, where both are contiguous panels and `cols` begins a strip.
   void multiply_transposed(Range depth, Range cols, const T* panel, T* out, Update update) const {
     for (Index col = cols.begin; col < cols.end; col += lanes_, out += lanes_ * lanes_)

@@ -43,7 +43,7 @@ class OrderedFlush {
 
 // Cuts the rows into runs. Each is summed, block by block, into a `Partial(arguments...)` through
 // `add(block, n_rows, update)`; its `flush()` then moves that to the total.
-template <class T, class Partial, class... Arguments>
+template <class Partial, class... Arguments>
 void sum_over_rows(const Design& design, double work_per_row, Executor& executor, Arguments&... arguments) {
   constexpr Index kParkedValues = 1 << 21;
   const Index n = design.n_rows;
@@ -53,7 +53,7 @@ void sum_over_rows(const Design& design, double work_per_row, Executor& executor
   executor.run(ceil_div(n, run_size), work, [&](Executor::Tasks& tasks) {
     auto task = tasks.next();
     if (!task) return;
-    Panels<T> block(std::min(n, kBlockSide), design.width());
+    Panels<double> block(std::min(n, kBlockSide), design.width());
     for (std::unique_ptr<Partial> partial; task; task = tasks.next()) {
       if (!partial) partial = std::make_unique<Partial>(arguments...);
       const Range run = Range{0, n}.piece(*task, run_size);

@@ -28,12 +28,12 @@ Matrix<double> Table::gather(std::span<const Index> rows) const {
   return result;
 }
 
-void require_finite(const Table& table, std::string_view name) {
+void require_finite(const Table& table, std::string_view name, Index first_row) {
   if (all_finite(table)) return;
   for (Index i = 0; i < table.rows(); ++i)
     for (Index j = 0; j < table.cols(); ++j)
       require(std::isfinite(table(i, j)), name, " must be finite, but has ",
-              std::isnan(table(i, j)) ? "NaN" : "infinity", " in row ", i, ", column ", j);
+              std::isnan(table(i, j)) ? "NaN" : "infinity", " in row ", first_row + i, ", column ", j);
 }
 
 void require_finite(const Table& table, std::string_view name, Executor& executor) {

@@ -45,8 +45,8 @@ class Table {
 
 bool all_finite(const Table& table);
 
-// Rejects the first NaN or infinity by its row and column.
-void require_finite(const Table& table, std::string_view name);
+// Rejects the first NaN or infinity by its row, counted from `first_row`, and its column.
+void require_finite(const Table& table, std::string_view name, Index first_row = 0);
 void require_finite(const Table& table, std::string_view name, Executor& executor);
 
 // Sample weights are absent (empty), or one per row: finite, not negative and not all zero.

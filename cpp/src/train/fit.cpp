@@ -120,8 +120,8 @@ Fit fit_as_asked(const Samples& samples, const FitOptions& options, Executor& ex
   return fit;
 }
 
-// The rows that are not far out in any feature.
-std::vector<Index> ordinary_rows(const Samples& samples, Random random) {
+// The rows that are far out in some feature.
+std::vector<Index> wild_rows(const Samples& samples, Random random) {
   constexpr Index kScalingRows = 10'000, kRowsAtOnce = 1 << 12;
   constexpr double kWild = 12;  // deviations
   const Scaling scaling(samples.subsample(kScalingRows, random).features());
@@ -132,7 +132,7 @@ std::vector<Index> ordinary_rows(const Samples& samples, Random random) {
     for (Index i = 0; i < X.rows(); ++i) {
       bool is_wild = false;
       for (Index f = 0; f < X.cols(); ++f) is_wild |= std::abs(scaling.standardize(X(i, f), f)) > kWild;
-      if (!is_wild) rows.push_back(first + i);
+      if (is_wild) rows.push_back(first + i);
     }
   }
   return rows;
@@ -146,9 +146,13 @@ Fit fit_despite_wild_rows(const Samples& samples, const FitOptions& options, Exe
   Fit whole = fit_as_asked(samples, options, executor);
   if (growth(options.basis) == 0 || options.ridge || options.has_fixed_centers() || options.target_error)
     return whole;
-  const Samples ordinary = samples.select(ordinary_rows(samples, Random(options.seed)));
-  const Index n_wild = samples.size() - ordinary.size();
+  const std::vector<Index> wild = wild_rows(samples, Random(options.seed));
+  const Index n_wild = std::ssize(wild);
   if (n_wild == 0 || n_wild > ceil_div(samples.size(), kRowsPerWildRow)) return whole;
+  std::vector<Index> others;
+  for (Index i = 0; i < samples.size(); ++i)
+    if (!std::ranges::binary_search(wild, i)) others.push_back(i);
+  const Samples ordinary = samples.select(others);
   Fit tame = fit_as_asked(ordinary, options, executor);
   if (kClearGain * training_rmse(tame.model, ordinary, executor) >=
       training_rmse(whole.model, ordinary, executor))
@@ -167,6 +171,7 @@ Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
   const double unit = std::ranges::max(samples.weights());
   Fit fit = fit_despite_wild_rows(samples.in_weight_units(unit), options, executor);
   fit.report.ridge *= unit;
+  fit.stream->set_weight_unit(unit);
   if (options.normalize == Normalize::counts) {
     Readout readout = fit.model.readout();
     for (double& count : readout.counts) count *= unit;

@@ -8,6 +8,7 @@
 #include "train/options.hpp"
 #include "train/report.hpp"
 #include "train/samples.hpp"
+#include "train/stream.hpp"
 
 namespace rbfnet {
 
@@ -15,6 +16,7 @@ struct Fit {
   Model model;  // for classes, its outputs are calibrated log odds
   Report report;
   std::optional<Uncertainty> uncertainty{};  // for regression
+  std::optional<Stream> stream{};            // to add rows to
 };
 
 Fit fit(const Samples& samples, const FitOptions& options, Executor& executor);

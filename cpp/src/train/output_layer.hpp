@@ -11,7 +11,4 @@ Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions&
                    Executor& executor);
 Fit fit_classifier(LayerChoice choice, Study& study);
 
-// Each output's largest target less its smallest.
-std::vector<double> target_ranges(const Samples& samples);
-
 }  // namespace rbfnet

@@ -8,7 +8,6 @@
 #include "linalg/lbfgs.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
-#include "train/output_layer.hpp"
 #include "train/parzen_error.hpp"
 #include "train/scaling.hpp"
 
@@ -240,7 +239,8 @@ Model as_model(Points points, Matrix<double> sigma, const Samples& samples, Exec
   Readout readout{.weights = std::move(points.values), .bias = {}, .normalize = true};
   if (std::ranges::count(points.weights, 1.0) < points.size()) readout.counts = std::move(points.weights);
   readout.bias.resize(readout.weights.cols());
-  readout.ranges = samples.n_classes() > 0 ? std::vector(samples.n_classes(), 1.0) : target_ranges(samples);
+  readout.ranges =
+      samples.n_classes() > 0 ? std::vector(samples.n_classes(), 1.0) : TargetBounds(samples).ranges();
   return Model({std::move(points.X), std::move(sigma)}, std::move(readout), executor);
 }
 

@@ -34,18 +34,24 @@ bool weighs_linear_tail(std::optional<int> degree, const FitOptions& options, co
 
 Regressors::Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree,
                        bool centers_targets, const Samples& samples, Executor& executor)
+    : Regressors(units, normalize, std::move(counts), degree,
+                 degree >= 0                    ? middle_targets(samples)
+                 : normalize && centers_targets ? TargetScaling(samples).origin
+                                                : std::vector<double>(samples.n_outputs()),
+                 executor) {}
+
+Regressors::Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree,
+                       std::vector<double> target_origin, Executor& executor)
     : activations_(units, false, executor),
       normalize_(normalize),
       counts_(std::move(counts)),
       degree_(degree),
-      target_origin_(degree >= 0                    ? middle_targets(samples)
-                     : normalize && centers_targets ? TargetScaling(samples).origin
-                                                    : std::vector<double>(samples.n_outputs())),
-      target_factors_(samples.n_outputs(), 1) {}
+      target_origin_(std::move(target_origin)),
+      target_factors_(target_origin_.size(), 1) {}
 
 void Regressors::drop_linear_part(NormalEquations& equations) {
   degree_ = 0;
-  const Index p = n_units() + n_tail();
+  const Index p = n_columns();
   equations.gram = Matrix<double>(equations.gram.view().row_range(0, p).col_range(0, p));
   equations.moments = Matrix<double>(equations.moments.view().row_range(0, p));
   equations.n_unpenalized = n_tail();
@@ -82,7 +88,7 @@ void Regressors::put_units(const Layer<double>& layer, const RowBlock<double>& r
 }
 
 Design Regressors::design(const Samples& samples) const {
-  const Index p = n_units() + n_tail();
+  const Index p = n_columns();
   const auto fill = [this, &samples, p](Index first, Index count, DesignBlock& block) {
     Matrix<double> storage, targets = samples.targets(first, count);
     activations_.ladder().walk(samples.features(first, count, storage), normalize_ ? n_units() : 0,
@@ -113,6 +119,20 @@ Readout Regressors::readout(const Matrix<double>& coefficients) const {
   }
   if (degree_ < 0) absorb_bias(readout);
   return readout;
+}
+
+Matrix<double> Regressors::coefficients(const Readout& readout) const {
+  const Index m = n_units(), k = readout.weights.cols();
+  Matrix<double> coefficients(n_columns(), k);
+  copy(readout.weights.view(), coefficients.view().row_range(0, m));
+  for (Index o = 0; o < k && degree_ >= 0; ++o) {
+    coefficients(m, o) = readout.bias[o];
+    for (Index f = 0; f < readout.linear.rows() && degree_ == 1; ++f) {
+      coefficients(m + 1 + f, o) = readout.linear(f, o);
+      coefficients(m, o) += readout.linear(f, o) * activations_.ladder().origin()[f];
+    }
+  }
+  return coefficients;
 }
 
 void absorb_bias(Readout& readout) {
@@ -213,10 +233,8 @@ std::optional<RidgeScore> ReadoutProblem::evaluate(const NormalEquations& equati
   return choose_ridge(balanced.design(samples_), balanced_equations, {.slack = kRidgeSlack}, executor_);
 }
 
-ReadoutProblem::Solution ReadoutProblem::solve() const {
-  const LeastSquares solution =
-      solve_least_squares(regressors_.design(samples_), equations_, ridge_, executor_);
-  return {regressors_.readout(solution.coefficients), solution.method, solution.condition};
+LeastSquares ReadoutProblem::solve() const {
+  return solve_least_squares(regressors_.design(samples_), equations_, ridge_, executor_);
 }
 
 void require_solvable(Index n_units) {

@@ -29,8 +29,12 @@ class Regressors {
   // network without a bias towards the targets' mean, not towards 0.
   Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree, bool centers_targets,
              const Samples& samples, Executor& executor);
+  Regressors(const Units& units, bool normalize, std::vector<double> counts, int degree,
+             std::vector<double> target_origin, Executor& executor);
 
   int degree() const { return degree_; }
+  const std::vector<double>& target_origin() const { return target_origin_; }
+  Index n_columns() const { return n_units() + n_tail(); }
   Index n_units() const { return activations_.ladder().count(); }
   Index n_tail() const { return tail_size(degree_, activations_.ladder().n_features()); }
   // Turns a linear tail into a bias, here and in equations made before.
@@ -42,6 +46,7 @@ class Regressors {
   // It refers to this and to `samples`.
   Design design(const Samples& samples) const;
   Readout readout(const Matrix<double>& coefficients) const;
+  Matrix<double> coefficients(const Readout& readout) const;  // the reverse, for a target origin of 0
 
  private:
   void put_units(const Layer<double>& layer, const RowBlock<double>& rows, Index row,
@@ -82,12 +87,11 @@ class ReadoutProblem {
   // The factor on either error when it is held against another fit's.
   double handicap() const;
 
-  struct Solution {
-    Readout readout;
-    LeastSquaresMethod method;
-    double condition;
-  };
-  Solution solve() const;
+  const Regressors& regressors() const { return regressors_; }
+  LeastSquares solve() const;
+  std::pair<Regressors, NormalEquations> release() && {
+    return {std::move(regressors_), std::move(equations_)};
+  }
 
  private:
   bool balances_targets() const {

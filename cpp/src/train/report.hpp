@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/view.hpp"
+#include "linalg/least_squares.hpp"
 
 namespace rbfnet {
 
@@ -23,6 +23,13 @@ struct Report {
   std::vector<std::string> repairs{};   // what was done differently from what was asked, and why
   std::vector<std::string> warnings{};  // the repairs that a user should hear of without asking
   std::map<std::string, double> seconds{};
+
+  void describe(const LeastSquares& solution) {
+    solver = kLeastSquaresMethodNames[int(solution.method)];
+    condition = solution.condition;
+    if (solution.method >= LeastSquaresMethod::damped_cholesky)
+      repairs.push_back("the weights were too ill-conditioned for Cholesky, and were solved by " + solver);
+  }
 
   void warn(const std::string& message) {
     repairs.push_back(message);

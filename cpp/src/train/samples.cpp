@@ -7,15 +7,15 @@
 
 namespace rbfnet {
 
-Samples::Samples(const Table& X, const Table& y, std::span<const double> weights, Index n_classes,
+Samples::Samples(const Source& X, const Source& y, std::span<const double> weights, Index n_classes,
                  Executor& executor)
     : X_(X), y_(y), n_classes_(n_classes), all_weights_(weights) {
   require(X.rows() > 0, "X has 0 sample(s) (shape=(0, ", X.cols(), ")) while a minimum of 1 is required");
   require(X.cols() > 0, "X has 0 feature(s) (shape=(", X.rows(), ", 0)) while a minimum of 1 is required.");
   require(y.rows() == X.rows(), "y must have a row for each of the ", X.rows(), " rows of X, but has ",
           y.rows());
-  require_finite(X, "X", executor);
-  require_finite(y, "y", executor);
+  X.require_finite("X", executor);
+  y.require_finite("y", executor);
   require_sample_weights(weights, X.rows());
   if (std::ranges::count(weights, 0.0) == 0) return;
   std::vector<Index> kept;
@@ -29,26 +29,25 @@ double Samples::total_weight() const {
 }
 
 Table Samples::features(Index first, Index count, Matrix<double>& storage) const {
-  if (rows_.empty()) return X_.row_range(first, count);
+  if (rows_.empty()) return X_.row_range(first, count, storage);
   return storage = X_.gather(std::span(rows_).subspan(first, count));
 }
 
 Matrix<double> Samples::features() const {
-  return rows_.empty() ? X_.visit([](auto view) { return Matrix<double>(view); }) : X_.gather(rows_);
+  Matrix<double> storage;
+  const Table X = features(0, size(), storage);
+  return storage.empty() ? X.visit([](auto view) { return Matrix<double>(view); }) : std::move(storage);
 }
 
 Matrix<double> Samples::targets(Index first, Index count) const {
   Matrix<double> targets(count, n_outputs());
-  y_.visit([&](auto y) {
-    for (Index i = 0; i < count; ++i) {
-      const Index source = row(first + i);
-      if (n_classes_ > 2) {
-        targets(i, Index(y(source, 0))) = 1;
-      } else {
-        for (Index o = 0; o < y.cols; ++o) targets(i, o) = y(source, o);
-      }
+  for (Index i = 0; i < count; ++i) {
+    if (n_classes_ > 2) {
+      targets(i, label(first + i)) = 1;
+    } else {
+      for (Index o = 0; o < targets.cols(); ++o) targets(i, o) = y_(row(first + i), o);
     }
-  });
+  }
   return targets;
 }
 
@@ -64,8 +63,8 @@ Samples Samples::select(std::span<const Index> positions) const {
 
 Samples Samples::in_weight_units(double unit) const {
   constexpr double kLeast = 1e-300;  // a weight never underflows to 0
-  std::vector<double> scaled;
-  for (const double weight : weights()) scaled.push_back(std::max(weight / unit, kLeast));
+  std::vector<double> scaled(size());
+  for (Index i = 0; i < size(); ++i) scaled[i] = std::max(weight(i) / unit, kLeast);
   return Samples(*this, rows_, std::move(scaled));
 }
 

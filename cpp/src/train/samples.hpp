@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/random.hpp"
-#include "runtime/table.hpp"
+#include "runtime/source.hpp"
 
 namespace rbfnet {
 
@@ -13,7 +13,7 @@ class Samples {
  public:
   // Checks the data and leaves out rows of weight 0. With `n_classes`, y is one column of class numbers.
   // The arrays must outlive this and every selection from it.
-  Samples(const Table& X, const Table& y, std::span<const double> weights, Index n_classes,
+  Samples(const Source& X, const Source& y, std::span<const double> weights, Index n_classes,
           Executor& executor);
 
   Index size() const { return rows_.empty() ? X_.rows() : std::ssize(rows_); }
@@ -36,6 +36,16 @@ class Samples {
   // Rows of y; for classes, 1 in the output of the row's class and 0 elsewhere.
   Matrix<double> targets(Index first, Index count) const;
 
+  // Calls `use(row of y, weight)` for each sample in turn.
+  template <class Use>
+  void for_each_target(Use use) const {
+    constexpr Index kRowsAtOnce = 256;
+    for (Index first = 0; first < size(); first += kRowsAtOnce) {
+      const Matrix<double> y = targets(first, std::min(kRowsAtOnce, size() - first));
+      for (Index i = 0; i < y.rows(); ++i) use(y.row(i), weight(first + i));
+    }
+  }
+
   Samples select(std::span<const Index> positions) const;
   // All rows, or `most` of them at random, in their order. Rare classes keep all their rows, at less weight.
   Samples subsample(Index most, Random& random) const;
@@ -52,7 +62,7 @@ class Samples {
 
   Index row(Index i) const { return rows_.empty() ? i : rows_[i]; }
 
-  Table X_, y_;
+  Source X_, y_;
   Index n_classes_;
   std::span<const double> all_weights_;
   std::vector<Index> rows_;  // empty means all

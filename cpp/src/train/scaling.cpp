@@ -59,18 +59,39 @@ Matrix<double> Scaling::standardize(Matrix<double> X) const {
 }
 
 TargetScaling::TargetScaling(const Samples& samples) {
-  const Matrix<double> y = samples.targets(0, samples.size());
+  const Index k = samples.n_outputs();
+  const Matrix<double> first = samples.targets(0, 1);
   const double total = samples.total_weight();
+  std::vector<double> shift(k), variance(k);
+  samples.for_each_target([&](std::span<const double> y, double weight) {
+    for (Index o = 0; o < k; ++o) shift[o] += weight / total * (y[o] - first(0, o));
+  });
+  samples.for_each_target([&](std::span<const double> y, double weight) {
+    for (Index o = 0; o < k; ++o) variance[o] += weight / total * std::pow(y[o] - first(0, o) - shift[o], 2);
+  });
   const bool is_regression = samples.n_classes() == 0;
-  for (Index o = 0; o < y.cols(); ++o) {
-    double shift = 0, variance = 0;
-    for (Index i = 0; i < y.rows(); ++i) shift += samples.weight(i) / total * (y(i, o) - y(0, o));
-    for (Index i = 0; i < y.rows(); ++i)
-      variance += samples.weight(i) / total * std::pow(y(i, o) - y(0, o) - shift, 2);
-    deviation.push_back(std::sqrt(variance));
-    origin.push_back(is_regression ? y(0, o) + shift : 0);
-    spread.push_back(is_regression && variance > 0 ? deviation.back() : 1);
+  for (Index o = 0; o < k; ++o) {
+    deviation.push_back(std::sqrt(variance[o]));
+    origin.push_back(is_regression ? first(0, o) + shift[o] : 0);
+    spread.push_back(is_regression && variance[o] > 0 ? deviation.back() : 1);
   }
+}
+
+TargetBounds::TargetBounds(const Samples& samples) : TargetBounds(samples.n_outputs()) {
+  samples.for_each_target([&](std::span<const double> y, double) { include(y, y); });
+}
+
+void TargetBounds::include(std::span<const double> low, std::span<const double> high) {
+  for (std::size_t o = 0; o < least.size(); ++o) {
+    least[o] = std::min(least[o], low[o]);
+    most[o] = std::max(most[o], high[o]);
+  }
+}
+
+std::vector<double> TargetBounds::ranges() const {
+  std::vector<double> ranges(least.size());
+  std::ranges::transform(most, least, ranges.begin(), std::minus{});
+  return ranges;
 }
 
 double TargetScaling::total_variance() const {

@@ -40,4 +40,14 @@ struct TargetScaling {
   double total_variance() const;
 };
 
+struct TargetBounds {
+  explicit TargetBounds(Index n_outputs) : least(n_outputs, HUGE_VAL), most(n_outputs, -HUGE_VAL) {}
+  explicit TargetBounds(const Samples& samples);
+
+  std::vector<double> least, most;
+
+  void include(std::span<const double> low, std::span<const double> high);
+  std::vector<double> ranges() const;
+};
+
 }  // namespace rbfnet

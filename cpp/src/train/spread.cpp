@@ -65,4 +65,20 @@ Uncertainty measure_uncertainty(const Model& model, const Samples& samples, cons
   return uncertainty;
 }
 
+Uncertainty revise_uncertainty(Uncertainty before, Index n_rows_before, const Tally& total,
+                               std::span<const double> errors) {
+  const NormalEquations& equations = total.summary.equations;
+  const std::vector<double> ranges = total.bounds.ranges();
+  for (std::size_t o = 0; o < ranges.size(); ++o) {
+    // The squares are about the first rows' middle, which later rows may have left far behind.
+    before.deviation[o] =
+        std::min(std::sqrt(equations.target_squares[o] / equations.total_weight), ranges[o] / 2);
+    const double noise = errors.empty() ? before.noise[o] : std::sqrt(errors[o]);
+    // The last figure may rest on held-out rows, so it corrects this one for as long as its rows matter.
+    const double correction = noise > 0 ? std::clamp(before.noise[o] / noise, 0.5, 2.0) : 1;
+    before.noise[o] = noise * std::pow(correction, std::min(1.0, double(n_rows_before) / equations.n_rows));
+  }
+  return before;
+}
+
 }  // namespace rbfnet

@@ -149,7 +149,7 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Recipe& recipe) 
 }
 
 LayerChoice Trials::finish(const Trial& trial) {
-  constexpr Index kMostCells = 40'000'000;
+  constexpr Index kMostCells = 25'000'000, kCellsPerRow = 40;  // a row costs its indices too
   // Fixed units are better judged by leaving rows out one at a time, or by folds that they were not chosen
   // on.
   if (trial.method == Trial::Method::self_organized)
@@ -164,9 +164,10 @@ LayerChoice Trials::finish(const Trial& trial) {
         polish(network, trial.sketch, trial.recipe, study_.sample.subsample(kPolishedRows, study_.random),
                choice.n_iterations / 2, trainer_, study_);
   } else {
-    const Samples chosen = study_.all.subsample(
-        std::max(kMostCells / (study_.X.cols() + study_.all.n_outputs() + 2), study_.sample.size()),
-        study_.random);
+    const Samples chosen =
+        study_.all.subsample(std::max(kMostCells / (study_.X.cols() + study_.all.n_outputs() + kCellsPerRow),
+                                      study_.sample.size()),
+                             study_.random);
     const Batches<float> data(chosen.select(study_.random.permutation(chosen.size())), trainer_.scaling(),
                               study_.targets);
     Schedule schedule = trainer_.schedule(trial.recipe, trial.sketch, data.n_rows());

@@ -1,0 +1,235 @@
+#include "train/stream.hpp"
+
+#include <cmath>
+
+#include "runtime/errors.hpp"
+#include "train/class_update.hpp"
+
+namespace rbfnet {
+namespace {
+
+template <class T>
+std::shared_ptr<const T> share(T value) {
+  return std::make_shared<const T>(std::move(value));
+}
+
+void require_squarable(bool is_squarable) {
+  require(is_squarable, "the activations or the targets are too large to square; rescale X, sigma or y");
+}
+
+std::vector<double> weights_of(const Samples& samples) {
+  std::vector<double> weights(samples.size());
+  for (Index i = 0; i < samples.size(); ++i) weights[i] = samples.weight(i);
+  return weights;
+}
+
+// Until every class has come, certainty is cheap, and rows have to hold their ground against later ones.
+double least_curvature(const TargetBounds& bounds) {
+  const bool has_every_class = std::ranges::min(bounds.ranges()) > 0;
+  return (has_every_class ? 0.01 : 0.08) * std::min<Index>(bounds.most.size(), 2);
+}
+
+Tally empty_tally(const Regressors& regressors, bool with_root, double ridge) {
+  const Index k = std::ssize(regressors.target_origin());
+  return {empty_summary(regressors.n_columns(), k, regressors.n_tail(), with_root, ridge), TargetBounds(k)};
+}
+
+double growth_until(Index n_rows, const RowSummary& summary) {
+  return std::max(1.0, double(n_rows) / summary.equations.n_rows);
+}
+
+void forget_step(NormalEquations& equations) {
+  std::ranges::fill(equations.moments.values(), 0);
+  std::ranges::fill(equations.target_squares, 0);
+}
+
+}  // namespace
+
+void Tally::merge(const Tally& other, Executor& executor) {
+  summary.merge(other.summary, executor);
+  bounds.include(other.bounds.least, other.bounds.most);
+  require_squarable(summary.equations.is_finite());
+}
+
+Stream::Stream(const Model& model, const StreamSettings& settings, Regressors regressors, Tally tally)
+    : layer_(share(HiddenLayer{model.units(), std::move(regressors)})),
+      settings_(settings),
+      total_(share(std::move(tally))),
+      center_(share(is_regression() ? Matrix<double>() : layer_->regressors.coefficients(model.readout()))) {}
+
+Stream::Stream(const Model& model, const StreamSettings& settings, std::vector<double> target_origin,
+               Tally tally, Executor& executor)
+    : Stream(model, settings,
+             Regressors(model.units(), model.readout().normalize, model.readout().counts, settings.degree,
+                        std::move(target_origin), executor),
+             std::move(tally)) {}
+
+Stream Stream::blank(const Model& model, const StreamSettings& settings, TargetBounds bounds,
+                     Executor& executor) {
+  const Index k = model.n_outputs(), n_tail = tail_size(settings.degree, model.n_features());
+  Tally tally{empty_summary(model.units().count() + n_tail, k, n_tail, false, 0), std::move(bounds)};
+  return {model, settings, std::vector<double>(k), std::move(tally), executor};
+}
+
+Stream Stream::of_classifier(const Model& model, const StreamSettings& settings, const Samples& sample,
+                             double total_weight, Executor& executor) {
+  const Stream start = blank(model, settings, TargetBounds(sample), executor);
+  Tally tally = start.tally(sample, executor);
+  NormalEquations& equations = tally.summary.equations;
+  forget_step(equations);
+  const double factor = total_weight / sample.total_weight();
+  for (double& sum : equations.gram.values()) sum *= factor;
+  equations.total_weight *= factor;
+  return start.with_tally(std::move(tally), executor);
+}
+
+Index Stream::chunk_size() const {
+  constexpr Index kMostRows = 8192, kMostCells = 1 << 22;
+  const Index width = layer_->regressors.n_columns() + std::ssize(target_origin());
+  return std::clamp(kMostCells / width, kBlockSide, kMostRows);
+}
+
+// Interleaved, so that each is a fair sample of rows that come sorted.
+std::vector<Index> Stream::chunk(Index index, Index n_rows) const {
+  std::vector<Index> positions;
+  for (Index i = index; i < n_rows; i += ceil_div(n_rows, chunk_size())) positions.push_back(i);
+  return positions;
+}
+
+Matrix<double> Stream::store(const Samples& samples, Executor& executor) const {
+  Design design = layer_->regressors.design(samples);
+  design.weights = {};
+  return design.store(executor);
+}
+
+Samples Stream::in_weight_units(const Samples& samples) const {
+  return settings_.weight_unit == 1 ? samples : samples.in_weight_units(settings_.weight_unit);
+}
+
+Stream Stream::with_rows(const Samples& given, Executor& executor) const {
+  const Samples samples = in_weight_units(given);
+  if (is_regression() && samples.size() >= chunk_size() / 2)
+    return with_tally(tally(given, executor), executor);
+
+  Stream next = *this;
+  for (Index i = 0; i * chunk_size() < samples.size(); ++i) {
+    const Samples rows = samples.select(chunk(i, samples.size()));
+    const Index n_rows = rows.size() + (next.waiting_ ? next.waiting_->n_rows_in_all : 0);
+    Waiting block{next.waiting_, store(rows, executor), weights_of(rows), TargetBounds(rows), n_rows};
+    // Checked now, or the fault would show in some later call, and in every one after it.
+    const double squares = dot(block.rows.values(), block.rows.values()) + 1;
+    require_squarable(squares * std::max(1.0, std::ranges::max(block.weights)) < 1e300);
+    next.waiting_ = share(std::move(block));
+    if (n_rows >= chunk_size() / 2) next = next.flushed(executor);
+  }
+  return next;
+}
+
+Stream Stream::flushed(Executor& executor) const {
+  if (!waiting_) return *this;
+  Matrix<double> rows(waiting_->n_rows_in_all, waiting_->rows.cols());
+  std::vector<double> weights(rows.rows());
+  TargetBounds bounds = total_->bounds;
+  for (const Waiting* block = waiting_.get(); block; block = block->earlier.get()) {
+    const Index first = block->n_rows_in_all - block->rows.rows();
+    std::ranges::copy(block->rows.values(), &rows(first, 0));
+    std::ranges::copy(block->weights, &weights[first]);
+    bounds.include(block->bounds.least, block->bounds.most);
+  }
+  Stream next = *this;
+  next.waiting_ = nullptr;
+  const Index p = layer_->regressors.n_columns(), n_tail = layer_->regressors.n_tail();
+  if (is_regression()) {
+    Design design = stored_design(rows, p);
+    design.weights = weights, design.n_unpenalized = n_tail;
+    return next.with_tally({summarize(design, has_root(), executor), std::move(bounds)}, executor);
+  }
+  const LabelledRows block{rows, weights, p};
+  NormalEquations equations = expand_log_loss(block, *center_, n_tail, least_curvature(bounds), executor);
+  forget_step(equations);
+  next = next.with_tally({{std::move(equations)}, std::move(bounds)}, executor);
+  next.center_ = share(update_classifier(block, *center_, total_->summary.equations,
+                                         next.total_->summary.equations, settings_.ridge, executor));
+  return next;
+}
+
+Tally Stream::tally(const Samples& given, Executor& executor) const {
+  const Samples samples = in_weight_units(given);
+  const Regressors& regressors = layer_->regressors;
+  if (is_regression())
+    return {summarize(regressors.design(samples), has_root(), executor), TargetBounds(samples)};
+  Tally tally = empty_tally(regressors, false, 0);
+  tally.bounds = TargetBounds(samples);
+  for (Index i = 0; i * chunk_size() < samples.size(); ++i) {
+    const Samples rows = samples.select(chunk(i, samples.size()));
+    tally.summary.equations +=
+        expand_log_loss({store(rows, executor), weights_of(rows), regressors.n_columns()}, *center_,
+                        regressors.n_tail(), least_curvature(total_->bounds), executor);
+  }
+  return tally;
+}
+
+Stream Stream::with_tally(Tally tally, Executor& executor) const {
+  tally.merge(*total_, executor);
+  RowSummary& summary = tally.summary;
+  // The first rows may have been too few, and the root costs twice what the equations do.
+  if (has_root() && !summary.needs_root(settings_.ridge, growth_until(kLongStream, summary), executor))
+    summary.root = {};
+  Stream next = *this;
+  next.total_ = share(std::move(tally));
+  return next;
+}
+
+bool Stream::needs_root(Index n_rows, Executor& executor) const {
+  const RowSummary& summary = total_->summary;
+  // An automatic ridge can rise instead.
+  return is_regression() && !settings_.revises_ridge &&
+         summary.needs_root(settings_.ridge, growth_until(std::max(n_rows, kLongStream), summary), executor);
+}
+
+Stream Stream::emptied(bool with_root) const {
+  Stream next = *this;
+  next.total_ = share(empty_tally(layer_->regressors, with_root, settings_.ridge));
+  return next;
+}
+
+Stream Stream::emptied_for_classes(Index n_classes, Executor& executor) const {
+  const Index m = layer_->units.count(), k = n_classes == 2 ? 1 : n_classes;
+  Readout readout = layer_->regressors.readout(Matrix<double>(layer_->regressors.n_columns(), 0));
+  readout = {.weights = {m, k},
+             .bias = std::vector<double>(k),
+             .normalize = readout.normalize,
+             .counts = readout.counts};
+  StreamSettings settings = settings_;
+  if (is_regression() && settings.revises_ridge) settings.ridge = kMildRidge;
+  settings.n_classes = n_classes, settings.revises_ridge = false;
+  return blank(Model(layer_->units, std::move(readout), executor), settings, TargetBounds(k), executor);
+}
+
+StreamSolution Stream::solve(Executor& executor) const {
+  const RowSummary& summary = total_->summary;
+  const double ridge = settings_.revises_ridge && !has_root()
+                           ? summary.revise_ridge(settings_.ridge, executor)
+                           : settings_.ridge;
+  LeastSquares solution = summary.solve(ridge, executor);
+  Report report{.degree = settings_.degree, .ridge = ridge * settings_.weight_unit};
+  report.describe(solution);
+  if (!is_regression()) add_to(solution.coefficients.values(), center_->values());
+  Readout readout = layer_->regressors.readout(solution.coefficients);
+  readout.ranges = is_regression() ? total_->bounds.ranges() : std::vector(readout.bias.size(), kScoreRange);
+  std::vector<double> errors =
+      is_regression() ? summary.expected_errors(ridge, executor) : std::vector<double>();
+  if (!errors.empty())
+    report.validation_error = std::sqrt(std::reduce(errors.begin(), errors.end()) / errors.size());
+  StreamSolution result{Model(layer_->units, std::move(readout), executor), std::move(report),
+                        std::move(errors), *this};
+  if (!is_regression()) {
+    Tally tally = *total_;
+    forget_step(tally.summary.equations);
+    result.stream.total_ = share(std::move(tally));
+    result.stream.center_ = share(std::move(solution.coefficients));
+  }
+  return result;
+}
+
+}  // namespace rbfnet

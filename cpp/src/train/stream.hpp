@@ -1,0 +1,107 @@
+// Output weights for rows that come block by block, or from many workers, under a hidden layer that stays.
+#pragma once
+
+#include <memory>
+
+#include "linalg/row_summary.hpp"
+#include "train/readout.hpp"
+#include "train/report.hpp"
+#include "train/scaling.hpp"
+
+namespace rbfnet {
+
+// What some rows leave behind. For classes, the summary is of the log loss's quadratic model.
+struct Tally {
+  RowSummary summary;
+  TargetBounds bounds;
+
+  void merge(const Tally& other, Executor& executor);
+};
+
+struct StreamSettings {
+  int degree;
+  double ridge;        // in weight units
+  bool revises_ridge;  // whether it was automatic
+  Index n_classes = 0;
+  double weight_unit = 1;  // sample weights are divided by it
+};
+
+// Log odds have no range of their own; the float32 guarantee takes this one.
+inline constexpr double kScoreRange = 10;
+// For a classifier whose ridge was never validated, in units of a row's weight.
+inline constexpr double kMildRidge = 0.02;
+// The rows that a stream's conditioning is judged for, until more have come.
+inline constexpr Index kLongStream = 100'000;
+
+struct StreamSolution;
+
+// It is immutable and cheap to copy, so a block that fails changes nothing.
+class Stream {
+ public:
+  // A regression's rows so far are in `tally`. For classes, that is centred on the weights in `readout`.
+  Stream(const Model& model, const StreamSettings& settings, Regressors regressors, Tally tally);
+  // From the parts that a file holds.
+  Stream(const Model& model, const StreamSettings& settings, std::vector<double> target_origin, Tally tally,
+         Executor& executor);
+  // For a classifier that was fitted on `total_weight` of rows like `sample`.
+  static Stream of_classifier(const Model& model, const StreamSettings& settings, const Samples& sample,
+                              double total_weight, Executor& executor);
+
+  const StreamSettings& settings() const { return settings_; }
+  const std::vector<double>& target_origin() const { return layer_->regressors.target_origin(); }
+  const Tally& total() const { return *total_; }  // without the rows that still wait
+  bool has_root() const { return !total_->summary.root.empty(); }
+  void set_weight_unit(double unit) { settings_.weight_unit = unit; }
+
+  // Few rows wait for more, since sums are fast only over many.
+  Stream with_rows(const Samples& samples, Executor& executor) const;
+  Stream flushed(Executor& executor) const;
+
+  // For workers: each tallies its own rows, and the merged tallies come back through `with_tally`.
+  Tally tally(const Samples& samples, Executor& executor) const;
+  Stream with_tally(Tally tally, Executor& executor) const;
+  // Whether `n_rows` such rows would be too ill-conditioned for the normal equations alone.
+  bool needs_root(Index n_rows, Executor& executor) const;
+  // The same hidden layer, on no rows yet: for the same regression, or for classes.
+  Stream emptied(bool with_root) const;
+  Stream emptied_for_classes(Index n_classes, Executor& executor) const;
+
+  // On the rows that no longer wait.
+  StreamSolution solve(Executor& executor) const;
+
+ private:
+  struct HiddenLayer {
+    Units units;
+    Regressors regressors;
+  };
+  // A list, newest first.
+  struct Waiting {
+    std::shared_ptr<const Waiting> earlier;
+    Matrix<double> rows;  // [A | B], unweighted
+    std::vector<double> weights;
+    TargetBounds bounds;
+    Index n_rows_in_all;
+  };
+
+  bool is_regression() const { return settings_.n_classes == 0; }
+  Index chunk_size() const;
+  std::vector<Index> chunk(Index index, Index n_rows) const;
+  Samples in_weight_units(const Samples& samples) const;
+  Matrix<double> store(const Samples& samples, Executor& executor) const;
+  static Stream blank(const Model&, const StreamSettings&, TargetBounds, Executor&);
+
+  std::shared_ptr<const HiddenLayer> layer_;
+  StreamSettings settings_;
+  std::shared_ptr<const Tally> total_;
+  std::shared_ptr<const Matrix<double>> center_;  // classes: the coefficients that `total_` expands about
+  std::shared_ptr<const Waiting> waiting_;
+};
+
+struct StreamSolution {
+  Model model;
+  Report report;
+  std::vector<double> errors;  // regression: each output's expected squared error, if known
+  Stream stream;               // to go on from
+};
+
+}  // namespace rbfnet
