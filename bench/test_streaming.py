@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 
 import rbfnet.dask
 
-N_FEATURES, N_CENTERS, N_ROWS = 6, 256, 4_000_000
+N_FEATURES, N_CENTERS, N_ROWS = 6, 256, 2_000_000
 N_THREADS = rbfnet.info()["n_threads"]
 
 
@@ -66,7 +66,7 @@ def test_blocks(size, rows, in_memory, report):
     np.testing.assert_allclose(net.predict(X[:999]), in_memory[0].predict(X[:999]), atol=1e-8)
 
 
-def test_a_hundred_million_rows(report):
+def test_a_hundred_million_rows(in_memory, report):
     net, seconds, resident = network(), 0.0, []
     for seed in range(1000):
         X, y = block(100_000, seed)
@@ -74,7 +74,7 @@ def test_a_hundred_million_rows(report):
         resident.append(resident_megabytes())
     seconds += seconds_of(lambda: net.model_)
     report(seconds, 10**8, f"; {resident[9]:.0f} MB resident after 10⁶ rows, {max(resident):.0f} MB at most")
-    assert net.score(X, y) > 0.99
+    assert net.score(X, y) == pytest.approx(in_memory[0].score(X, y), abs=1e-3)
 
 
 def test_dask_threads(rows, in_memory, report):
@@ -83,11 +83,11 @@ def test_dask_threads(rows, in_memory, report):
     np.testing.assert_allclose(net.predict(rows[0][:999]), in_memory[0].predict(rows[0][:999]), atol=1e-8)
 
 
-def test_dask_processes(report):
+def test_dask_processes(in_memory, report):
     n_rows, net = 4 * N_ROWS, network()
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=N_THREADS, **options) as cluster, Client(cluster):
         X = da.random.default_rng(0).uniform(-2, 2, (n_rows, N_FEATURES), chunks=(500_000, -1))
         rbfnet.dask.fit(net, X[:1_000_000], X[:1_000_000, 0])  # the workers import
         report(seconds_of(lambda: rbfnet.dask.fit(net, X, X[:, 0] * X[:, 1])), n_rows)
-    assert net.score(*block(1000, 2)) > 0.99
+    assert net.score(*block(9999, 2)) == pytest.approx(in_memory[0].score(*block(9999, 2)), abs=1e-3)

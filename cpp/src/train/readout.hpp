@@ -33,6 +33,7 @@ class Regressors {
              std::vector<double> target_origin, Executor& executor);
 
   int degree() const { return degree_; }
+  bool is_normalized() const { return normalize_; }
   const std::vector<double>& target_origin() const { return target_origin_; }
   Index n_columns() const { return n_units() + n_tail(); }
   Index n_units() const { return activations_.ladder().count(); }

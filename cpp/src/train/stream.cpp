@@ -106,48 +106,77 @@ Samples Stream::in_weight_units(const Samples& samples) const {
   return settings_.weight_unit == 1 ? samples : samples.in_weight_units(settings_.weight_unit);
 }
 
-Stream Stream::with_rows(const Samples& given, Executor& executor) const {
-  const Samples samples = in_weight_units(given);
-  if (is_regression() && samples.size() >= chunk_size() / 2)
-    return with_tally(tally(given, executor), executor);
+Stream Stream::with_rows(const Samples& samples, Executor& executor) const {
+  constexpr Index kMostWaitingRows = 1 << 15, kMostWaitingCells = 1 << 22, kMostWaitingBlocks = 1024;
+  const Index n = samples.size(), d = samples.n_features(), k = is_regression() ? samples.n_outputs() : 1;
+  const Index enough =
+      std::min(is_regression() ? kMostWaitingRows : chunk_size() / 2, kMostWaitingCells / (d + k));
+  if (n >= enough) return flushed(executor).absorbing(samples, executor);
 
-  Stream next = *this;
-  for (Index i = 0; i * chunk_size() < samples.size(); ++i) {
-    const Samples rows = samples.select(chunk(i, samples.size()));
-    const Index n_rows = rows.size() + (next.waiting_ ? next.waiting_->n_rows_in_all : 0);
-    Waiting block{next.waiting_, store(rows, executor), weights_of(rows), TargetBounds(rows), n_rows};
-    // Checked now, or the fault would show in some later call, and in every one after it.
-    const double squares = dot(block.rows.values(), block.rows.values()) + 1;
-    require_squarable(squares * std::max(1.0, std::ranges::max(block.weights)) < 1e300);
-    next.waiting_ = share(std::move(block));
-    if (n_rows >= chunk_size() / 2) next = next.flushed(executor);
+  Waiting block{waiting_,
+                {n, d + k + 1},
+                n + (waiting_ ? waiting_->n_rows_in_all : 0),
+                1 + (waiting_ ? waiting_->n_blocks : 0)};
+  copy(samples.features().view(), block.rows.view().col_range(0, d));
+  if (is_regression()) copy(samples.targets(0, n).view(), block.rows.view().col_range(d, k));
+  for (Index i = 0; i < n; ++i) {
+    if (!is_regression()) block.rows(i, d) = samples.label(i);
+    block.rows(i, d + k) = samples.weight(i);
   }
-  return next;
+  require_summable(samples, block.rows, executor);
+  const bool is_full = block.n_rows_in_all >= enough || block.n_blocks >= kMostWaitingBlocks;
+  Stream next = *this;
+  next.waiting_ = share(std::move(block));
+  return is_full ? next.flushed(executor) : next;
+}
+
+// Rows are checked before they wait, or their fault would show in some later call and in every one after it.
+void Stream::require_summable(const Samples& samples, const Matrix<double>& rows, Executor& executor) const {
+  constexpr double kModerate = 1e60;
+  bool is_moderate = growth(layer_->units.basis) == 0 && !layer_->regressors.is_normalized();
+  for (Index i = 0; i < rows.rows(); ++i) {
+    for (const double value : rows.row(i).first(rows.cols() - 1)) is_moderate &= std::abs(value) < kModerate;
+    is_moderate &= samples.weight(i) < kModerate * settings_.weight_unit;
+  }
+  if (is_moderate) return;
+  const Samples weighted = in_weight_units(samples);
+  const Matrix<double> design = layer_->regressors.design(weighted).store(executor);
+  require_squarable(dot(design.values(), design.values()) < 1e300);
 }
 
 Stream Stream::flushed(Executor& executor) const {
   if (!waiting_) return *this;
   Matrix<double> rows(waiting_->n_rows_in_all, waiting_->rows.cols());
-  std::vector<double> weights(rows.rows());
-  TargetBounds bounds = total_->bounds;
-  for (const Waiting* block = waiting_.get(); block; block = block->earlier.get()) {
-    const Index first = block->n_rows_in_all - block->rows.rows();
-    std::ranges::copy(block->rows.values(), &rows(first, 0));
-    std::ranges::copy(block->weights, &weights[first]);
-    bounds.include(block->bounds.least, block->bounds.most);
-  }
+  for (const Waiting* block = waiting_.get(); block; block = block->earlier.get())
+    std::ranges::copy(block->rows.values(), &rows(block->n_rows_in_all - block->rows.rows(), 0));
+  const View<const double> all = rows;
+  const Index d = layer_->units.n_features();
+  const Matrix<double> weights(all.col_range(all.cols - 1, 1));
   Stream next = *this;
   next.waiting_ = nullptr;
-  const Index p = layer_->regressors.n_columns(), n_tail = layer_->regressors.n_tail();
-  if (is_regression()) {
-    Design design = stored_design(rows, p);
-    design.weights = weights, design.n_unpenalized = n_tail;
-    return next.with_tally({summarize(design, has_root(), executor), std::move(bounds)}, executor);
-  }
-  const LabelledRows block{rows, weights, p};
-  NormalEquations equations = expand_log_loss(block, *center_, n_tail, least_curvature(bounds), executor);
+  return next.absorbing({all.col_range(0, d), all.col_range(d, all.cols - d - 1), weights.values(),
+                         settings_.n_classes, executor},
+                        executor);
+}
+
+Stream Stream::absorbing(const Samples& samples, Executor& executor) const {
+  if (is_regression()) return with_tally(tally(samples, executor), executor);
+  Stream next = *this;
+  for (Index i = 0; i * chunk_size() < samples.size(); ++i)
+    next = next.learning(in_weight_units(samples.select(chunk(i, samples.size()))), executor);
+  return next;
+}
+
+Stream Stream::learning(const Samples& chunk, Executor& executor) const {
+  const Matrix<double> rows = store(chunk, executor);
+  const std::vector<double> weights = weights_of(chunk);
+  const LabelledRows block{rows, weights, layer_->regressors.n_columns()};
+  TargetBounds bounds(chunk);
+  bounds.include(total_->bounds.least, total_->bounds.most);
+  NormalEquations equations =
+      expand_log_loss(block, *center_, layer_->regressors.n_tail(), least_curvature(bounds), executor);
   forget_step(equations);
-  next = next.with_tally({{std::move(equations)}, std::move(bounds)}, executor);
+  Stream next = with_tally({{std::move(equations)}, std::move(bounds)}, executor);
   next.center_ = share(update_classifier(block, *center_, total_->summary.equations,
                                          next.total_->summary.equations, settings_.ridge, executor));
   return next;

@@ -77,10 +77,8 @@ class Stream {
   // A list, newest first.
   struct Waiting {
     std::shared_ptr<const Waiting> earlier;
-    Matrix<double> rows;  // [A | B], unweighted
-    std::vector<double> weights;
-    TargetBounds bounds;
-    Index n_rows_in_all;
+    Matrix<double> rows;  // the features, the targets or the label, and the weight
+    Index n_rows_in_all, n_blocks;
   };
 
   bool is_regression() const { return settings_.n_classes == 0; }
@@ -88,6 +86,9 @@ class Stream {
   std::vector<Index> chunk(Index index, Index n_rows) const;
   Samples in_weight_units(const Samples& samples) const;
   Matrix<double> store(const Samples& samples, Executor& executor) const;
+  void require_summable(const Samples& samples, const Matrix<double>& rows, Executor& executor) const;
+  Stream absorbing(const Samples& samples, Executor& executor) const;
+  Stream learning(const Samples& chunk, Executor& executor) const;
   static Stream blank(const Model&, const StreamSettings&, TargetBounds, Executor&);
 
   std::shared_ptr<const HiddenLayer> layer_;
