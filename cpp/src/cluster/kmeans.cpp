@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cluster/lloyd.hpp"
+#include "cluster/magnitude.hpp"
 #include "cluster/seeding.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/float_mode.hpp"
@@ -33,34 +34,6 @@ void check(const Table& X, const KMeansOptions& options, Executor& executor) {
   require_finite(X, "X", executor);
 }
 
-double largest_magnitude(const Table& table, Executor& executor) {
-  std::atomic<double> largest = 0;
-  executor.for_each_range(table.rows(), 16.0 * table.cols(), [&](Index first, Index count) {
-    const double local = table.row_range(first, count).visit([](auto view) {
-      double most = 0;
-      for (Index i = 0; i < view.rows; ++i)
-        for (Index j = 0; j < view.cols; ++j)
-          if (std::abs(view(i, j)) > most) [[unlikely]]
-            most = std::abs(view(i, j));
-      return most;
-    });
-    for (double seen = largest; local > seen && !largest.compare_exchange_weak(seen, local);) {
-    }
-  });
-  return largest;
-}
-
-// The power of two that keeps products of such numbers, and their sums, within float64's range.
-int safe_exponent(double magnitude) {
-  constexpr int kLeast = -110, kMost = 300;
-  const int exponent = magnitude > 0 ? std::ilogb(magnitude) : 0;
-  return exponent < kLeast ? -exponent : std::min(0, kMost - exponent);
-}
-
-void rescale(std::span<double> values, int exponent) {
-  for (double& value : values) value = std::ldexp(value, exponent);
-}
-
 using Improve = Clustering (*)(const Rows&, Matrix<double>, const KMeansOptions&, Random&, Executor&);
 
 Clustering seed_and_improve(const Table& X, const KMeansOptions& options, Improve improve,
@@ -83,20 +56,15 @@ Clustering cluster(const Table& X, KMeansOptions options, Improve improve, Execu
                                         : safe_exponent(std::max(largest_magnitude(X, executor),
                                                                  largest_magnitude(options.init, executor)));
   const int weight_exponent = options.weights.empty() ? 0 : safe_exponent(std::ranges::max(options.weights));
-  Matrix<double> scaled;
-  if (x_exponent != 0) {
-    require_memory(8.0 * X.rows() * X.cols(), "A scaled copy of X", "bring X nearer to 1");
-    scaled = X.visit([](auto view) { return Matrix<double>(view); });
-    rescale(scaled.values(), x_exponent);
-    rescale(options.init.values(), x_exponent);
-  }
+  const ScaledTable scaled(X, x_exponent);
+  rescale(options.init.values(), x_exponent);
   std::vector<double> weights;
   if (weight_exponent != 0) {
     weights.assign(options.weights.begin(), options.weights.end());
     rescale(weights, weight_exponent);
     options.weights = weights;
   }
-  Clustering result = seed_and_improve(scaled.empty() ? X : scaled, options, improve, executor);
+  Clustering result = seed_and_improve(scaled.table(), options, improve, executor);
   rescale(result.centers.values(), -x_exponent);
   rescale(result.counts, -weight_exponent);
   result.inertia = std::ldexp(result.inertia, -2 * x_exponent - weight_exponent);

@@ -14,6 +14,9 @@ class Lloyd {
   // Moves each centre to the mean of its rows, and reassigns them. Returns the sum of the squared moves.
   double iterate(Random& random);
 
+  // The same for centres that the caller has chosen.
+  double move_to(Matrix<double> centers);
+
   // Moves the centres without rows onto rows. Those left over, for lack of distinct rows, are left out of
   // the centres returned.
   Matrix<double> fill_empty_clusters(Random& random);
@@ -21,11 +24,11 @@ class Lloyd {
   // The mean of the features' weighted variances.
   double mean_variance() const;
 
+  const Means& means() const { return means_; }
   Clustering result() const;
 
  private:
   bool reseed_empty_clusters(Matrix<double>& centers, Random& random) const;
-  double move_to(Matrix<double> centers);
   template <class Use>
   void measure_runs(const Matrix<double>& centers, Use use) const;
   double inertia_about(const Matrix<double>& centers) const;

@@ -82,19 +82,31 @@ std::span<const Match> Search::find(const Rows& data, std::span<const Index> row
   for (Index i = 0; i < count; ++i)
     matches_[i] = ranking_.upper[i] < ranking_.lower[i]
                       ? Match{Label(candidates.labels_[ranking_.nearest[i]]), upper[i], lower[i]}
-                      : settle(data, rows[i], i, candidates);
+                      : settle(data, rows[i], i, candidates, ranking_.upper[i] * ranking_.upper[i]);
   return {matches_, rows.size()};
 }
 
-// A row too far away for float32 has a limit of infinity or NaN, so all candidates contend.
-Match Search::settle(const Rows& data, Index row, Index lane, const Candidates& candidates) const {
-  const float upper = ranking_.upper[lane];
-  const float limit = (upper * upper + ranking_.error[lane]) * (1 + 2 * candidates.frame().relative_error);
-  Index nearest = candidates.labels_[0];
+Label Search::runner_up(const Rows& data, std::span<const Index> rows, Index lane,
+                        const Candidates& candidates) const {
+  const Label winner = matches_[lane].label;
+  float least = INFINITY;
+  for (Index i = 0; i < candidates.size(); ++i)
+    if (candidates.labels_[i] != winner) least = std::min(least, tile_[i * width_ + lane]);
+  const float square = least * (1 + 2 * candidates.frame().relative_error) + ranking_.error[lane];
+  return settle(data, rows[lane], lane, candidates, square, winner).label;
+}
+
+// `square` bounds the squared distance sought, in the frame's units. A row too far away for float32 has a
+// limit of infinity or NaN, so all candidates contend.
+Match Search::settle(const Rows& data, Index row, Index lane, const Candidates& candidates, float square,
+                     Label excluded) const {
+  const float limit = (square + ranking_.error[lane]) * (1 + 2 * candidates.frame().relative_error);
+  Index nearest = candidates.labels_[candidates.labels_[0] == excluded];
   double least = INFINITY;
   for (Index i = 0; i < candidates.size(); ++i) {
     if (tile_[i * width_ + lane] > limit) continue;
     const Index label = candidates.labels_[i];
+    if (label == excluded) continue;
     const double squared = data.distance(row, candidates.centers_->row(label).data());
     if (squared < least) least = squared, nearest = label;
   }
@@ -115,23 +127,30 @@ void Search::bound_distances(const Rows& data, std::span<const Index> rows, cons
   }
 }
 
-void match_all(const Rows& data, const Matrix<double>& centers, Executor& executor,
-               const std::function<void(Index, std::span<const Match>)>& found) {
-  const Candidates candidates(centers);
+void search_all(const Rows& data, Index n_candidates, Executor& executor,
+                const std::function<void(Search&, std::span<const Index>)>& visit) {
   const Index n_rows = data.size();
-  const double work_per_row = double(centers.rows() + 32) * (centers.cols() + 4);
+  const double work_per_row = double(n_candidates + 32) * (data.cols() + 4);
   const Index step = round_up(Executor::items_per_task(n_rows, work_per_row), kMaxLanes);
   executor.run(ceil_div(n_rows, step), n_rows * work_per_row, [&](Executor::Tasks& tasks) {
-    Search search(centers.rows(), centers.cols());
+    Search search(n_candidates, data.cols());
     Index indices[kMaxLanes];
     while (const auto task = tasks.next()) {
       const Index end = std::min(n_rows, (*task + 1) * step);
       for (Index first = *task * step; first < end; first += search.width()) {
         const std::span rows(indices, std::min(search.width(), end - first));
         std::iota(rows.begin(), rows.end(), first);
-        found(first, search.find(data, rows, candidates));
+        visit(search, rows);
       }
     }
+  });
+}
+
+void match_all(const Rows& data, const Matrix<double>& centers, Executor& executor,
+               const std::function<void(Index, std::span<const Match>)>& found) {
+  const Candidates candidates(centers);
+  search_all(data, centers.rows(), executor, [&](Search& search, std::span<const Index> rows) {
+    found(rows.front(), search.find(data, rows, candidates));
   });
 }
 

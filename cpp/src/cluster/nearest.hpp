@@ -53,18 +53,28 @@ class Search {
 
   std::span<const Match> find(const Rows& data, std::span<const Index> rows, const Candidates& candidates);
 
+  // The second nearest of at least two candidates to rows[lane], after `find` on the same rows.
+  Label runner_up(const Rows& data, std::span<const Index> rows, Index lane,
+                  const Candidates& candidates) const;
+
   // Row i of `out` gets lower bounds on the distances from rows[i] to every candidate, below FLT_MAX.
   void bound_distances(const Rows& data, std::span<const Index> rows, const Candidates& candidates,
                        View<float> out);
 
  private:
-  Match settle(const Rows& data, Index row, Index lane, const Candidates& candidates) const;
+  Match settle(const Rows& data, Index row, Index lane, const Candidates& candidates, float square,
+               Label excluded = -1) const;
 
   Index width_ = kernels<float>().lanes;
   Buffer<float> panels_, tile_;
   Ranking ranking_;
   Match matches_[kMaxLanes];
 };
+
+// Calls `visit(search, rows)`, from any thread, for runs of consecutive rows that cover the data and fit a
+// search.
+void search_all(const Rows& data, Index n_candidates, Executor& executor,
+                const std::function<void(Search&, std::span<const Index>)>& visit);
 
 // Calls `found(first, matches)`, from any thread, for runs of consecutive rows that cover the data.
 void match_all(const Rows& data, const Matrix<double>& centers, Executor& executor,
