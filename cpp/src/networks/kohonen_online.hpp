@@ -1,0 +1,15 @@
+// Kohonen's original rule: after each row x, every unit w moves by rate · nearness to the winner · (x − w).
+#pragma once
+
+#include "cluster/rows.hpp"
+#include "networks/kohonen_lattice.hpp"
+#include "networks/kohonen_schedule.hpp"
+#include "runtime/random.hpp"
+
+namespace rbfnet {
+
+// Each epoch takes the rows in a new random order, on one thread.
+void train_online(const Rows& data, const Lattice& lattice, const Schedule& schedule, Matrix<double>& weights,
+                  Random& random, Executor& executor);
+
+}  // namespace rbfnet
