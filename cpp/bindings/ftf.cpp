@@ -1,7 +1,75 @@
 #include "convert.hpp"
+#include "networks/ftf_training.hpp"
+#include "runtime/names.hpp"
 
 namespace rbfnet::python {
+namespace {
 
-void bind_ftf(py::module_&) {}
+using Values = std::vector<double>;
+
+FtfNetwork restore(Values centers, Values scales, const Doubles& probes, const Doubles& directions,
+                   const std::vector<Doubles>& curves, Values errors) {
+  FtfSeries series{std::move(centers), std::move(scales), to_matrix(probes), to_matrix(directions), {},
+                   std::move(errors)};
+  for (const Doubles& numbers : curves) {
+    require_finite(as_table(numbers), "a curve");
+    series.curves.emplace_back(to_matrix(numbers));
+  }
+  return without_gil(0, [&](Executor& executor) { return FtfNetwork(std::move(series), executor); });
+}
+
+py::dict parts(const FtfNetwork& network) {
+  const FtfSeries& series = network.series();
+  py::list curves;
+  for (const Curve& curve : series.curves) curves.append(to_array(curve.numbers()));
+  return py::dict("centers"_a = to_array(series.centers), "scales"_a = to_array(series.scales),
+                  "probes"_a = to_array(series.probes), "directions"_a = to_array(series.directions),
+                  "curves"_a = curves, "errors"_a = to_array(series.errors));
+}
+
+FtfNetwork train(const py::array& X, const py::array& y, std::string_view name, Index degree,
+                 Index n_threads) {
+  const Table inputs = as_table(X), outputs = as_table(y);
+  const auto variant = parse_option<FtfVariant>("variant", name, kFtfVariantNames);
+  return without_gil(n_threads, [&](Executor& executor) {
+    return FtfNetwork(train_ftf(inputs, outputs, variant, degree, executor), executor);
+  });
+}
+
+template <class T>
+py::array predict_as(const FtfNetwork& network, const Table& X, Index n_threads) {
+  py::array_t<T> out({X.rows(), network.n_outputs()});
+  const View<T> view = view_of(out, out.mutable_data());
+  without_gil(n_threads, [&](Executor& executor) { network.predict(X, view, executor); });
+  return out;
+}
+
+py::array predict(const FtfNetwork& network, const py::array& X, Index n_threads) {
+  const Table table = as_table(X);
+  return (table.is_float32() ? predict_as<float> : predict_as<double>)(network, table, n_threads);
+}
+
+py::array is_foreign(const FtfNetwork& network, const py::array& X, Index n_threads) {
+  const Table table = as_table(X);
+  py::array_t<bool> flags(table.rows());
+  bool* out = flags.mutable_data();
+  without_gil(n_threads, [&](Executor& executor) { network.find_foreign(table, out, executor); });
+  return flags;
+}
+
+}  // namespace
+
+void bind_ftf(py::module_& module) {
+  py::class_<FtfNetwork>(module, "FtfNetwork")
+      .def(py::init(&restore))
+      .def_property_readonly("n_terms", &FtfNetwork::n_terms)
+      .def_property_readonly("n_inputs", &FtfNetwork::n_inputs)
+      .def_property_readonly("errors",
+                             [](const FtfNetwork& network) { return to_array(network.series().errors); })
+      .def("parts", parts)
+      .def("predict", predict)
+      .def("is_foreign", is_foreign);
+  module.def("train_ftf", train, "X"_a, "y"_a, "variant"_a, "degree"_a, "n_threads"_a);
+}
 
 }  // namespace rbfnet::python
