@@ -73,6 +73,7 @@ void bind_linalg(py::module_& module);
 void bind_model(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_objective(py::module_& module);
+void bind_peak(py::module_& module);
 void bind_rmlp(py::module_& module);
 void bind_source(py::module_& module);
 void bind_stream(py::module_& module);

@@ -29,4 +29,5 @@ PYBIND11_MODULE(_core, module) {
   bind_kohonen(module);
   bind_rmlp(module);
   bind_ftf(module);
+  bind_peak(module);
 }

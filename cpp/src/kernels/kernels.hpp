@@ -143,6 +143,7 @@ struct Kernels {
   SelectionKernels<T> selection;
 };
 
+struct PeakKernels;
 struct PerceptronKernels;
 struct SpinKernels;
 
@@ -152,6 +153,7 @@ struct KernelSet {
   StencilKernels stencils;
   const PerceptronKernels* perceptrons;
   const SpinKernels* spins;
+  const PeakKernels* peak;
 };
 
 }  // namespace rbfnet

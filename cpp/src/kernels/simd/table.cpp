@@ -2,6 +2,7 @@
 #include "kernels/simd/bases.hpp"
 #include "kernels/simd/distance.hpp"
 #include "kernels/simd/panel.hpp"
+#include "kernels/simd/peak.hpp"
 #include "kernels/simd/perceptron.hpp"
 #include "kernels/simd/pull.hpp"
 #include "kernels/simd/selection.hpp"
@@ -43,6 +44,7 @@ extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEvery
                                                       make_kernels<double>(kEveryBasis),
                                                       {pair_squares, orthonormalize, solve_saddles},
                                                       &kPerceptronKernels,
-                                                      &kSpinKernels};
+                                                      &kSpinKernels,
+                                                      &kPeakKernels};
 
 }  // namespace rbfnet
