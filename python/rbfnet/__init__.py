@@ -3,6 +3,7 @@
 from ._classifier import RBFClassifier
 from ._cluster import Clustering, kmeans
 from ._core import version as __version__
+from ._hopfield import Hopfield
 from ._info import info
 from ._interpolator import RBFInterpolator
 from ._lstsq import lstsq
@@ -18,6 +19,7 @@ __all__ = [
     "GRNN",
     "PNN",
     "Clustering",
+    "Hopfield",
     "Model",
     "RBFClassifier",
     "RBFInterpolator",

@@ -255,8 +255,6 @@ class Hopfield(Estimator, Storable, stored_as="Hopfield"):
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
         state = self._fitted()
         parameters = self._stored_parameters(state)
-        if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
-            parameters["random_state"] = None
         return {
             "parameters": parameters,
             "feature_names": state.get("feature_names_in_"),

@@ -48,12 +48,8 @@ class Modeled(Supervised, Storable):
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
         state = self._fitted()
         self._store_own(archive, state)
-        parameters = self._stored_parameters(state)
-        # A generator's place in its stream is no part of a model.
-        if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
-            parameters["random_state"] = None
         return {
-            "parameters": parameters,
+            "parameters": self._stored_parameters(state),
             "attributes": {name: state[name] for name in _STORED if name in state},
             "model": state["model_"]._store(archive),
         }

@@ -6,6 +6,8 @@ import os
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from . import _core
 from ._encoding import Decoder, Encoder
 
@@ -25,7 +27,13 @@ class Storable(ABC):
 
     def _stored_parameters(self, state: dict[str, Any]) -> dict[str, Any]:
         """An estimator's parameters, less any of a user's subclass, which loads as the class it extends."""
-        return {name: state[name] for name in inspect.signature(self._classes[self._stored_as]).parameters}
+        parameters = {
+            name: state[name] for name in inspect.signature(self._classes[self._stored_as]).parameters
+        }
+        # A generator's place in its stream is no part of a model.
+        if isinstance(parameters.get("random_state"), np.random.Generator | np.random.RandomState):
+            parameters["random_state"] = None
+        return parameters
 
     @abstractmethod
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
