@@ -39,12 +39,22 @@ FitOptions to_options(const py::dict& given) {
   return options;
 }
 
+py::dict to_dict(const History& history) {
+  py::list trials, stages;
+  for (const History::Trial& trial : history.trials)
+    trials.append(
+        py::dict("network"_a = trial.network, "n_centers"_a = trial.n_centers, "error"_a = trial.error));
+  for (const History::Stage& stage : history.stages)
+    stages.append(py::dict("name"_a = stage.name, "steps"_a = stage.steps, "errors"_a = stage.errors));
+  return py::dict("trials"_a = trials, "chosen"_a = history.chosen, "stages"_a = stages);
+}
+
 py::dict to_dict(const Report& report, const Units& units) {
   return py::dict("n_centers"_a = units.count(), "covariance"_a = report.covariance,
                   "degree"_a = report.degree, "ridge"_a = report.ridge,
                   "validation_error"_a = report.validation_error, "condition"_a = report.condition,
                   "solver"_a = report.solver, "n_iter"_a = report.n_iter, "repairs"_a = report.repairs,
-                  "seconds"_a = report.seconds);
+                  "seconds"_a = report.seconds, "history"_a = to_dict(report.history));
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ class Adam {
 }  // namespace
 
 Network descend(const Network& start, const Batches<float>& data, const Schedule& schedule, Random& random,
-                Executor& executor) {
+                Trace& trace, Executor& executor) {
   ForEachKind<bool> trained;
   std::ranges::transform(schedule.rates, trained.begin(), [](double rate) { return rate > 0; });
   const Index n_blocks = std::min(schedule.blocks_per_step, data.n_blocks());
@@ -82,6 +82,12 @@ Network descend(const Network& start, const Batches<float>& data, const Schedule
   begin_step(0);
 
   const float scale = 1.f / (n_blocks * kBlockRows);
+  const auto record_loss = [&] {
+    Index n_rows = 0;  // the last block may be short
+    for (const Index block : batch) n_rows += std::min(kBlockRows, data.n_rows() - block * kBlockRows);
+    trace.push_back(objective.loss() / (scale * n_rows));
+  };
+  trace.reserve(schedule.n_steps);
   run_rounds(schedule.n_steps, {n_groups, n_slices, n_groups, 1},
              n_blocks * kBlockRows * objective.work_per_row(), executor, [&] {
                return [&, work = objective.make_workspace()](Index step, Index stage, Index task) mutable {
@@ -100,6 +106,7 @@ Network descend(const Network& start, const Batches<float>& data, const Schedule
                  } else {
                    objective.finish_shared();
                    adam.update({kRelevance, kProjection, kSlopes, kBiases});
+                   record_loss();
                    begin_step(step + 1);
                  }
                };

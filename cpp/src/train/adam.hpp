@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/random.hpp"
+#include "train/history.hpp"
 #include "train/objective.hpp"
 
 namespace rbfnet {
@@ -16,6 +17,6 @@ struct Schedule {
 };
 
 Network descend(const Network& start, const Batches<float>& data, const Schedule& schedule, Random& random,
-                Executor& executor);
+                Trace& trace, Executor& executor);
 
 }  // namespace rbfnet

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "train/history.hpp"
 #include "train/validation.hpp"
 
 namespace rbfnet {
@@ -14,6 +15,7 @@ struct LayerChoice {
   std::optional<Validation> validation{};
   Readout readout{};  // a classifier's, where it was trained with the units
   Index n_iterations = 1;
+  History history{};
 };
 
 }  // namespace rbfnet

@@ -28,6 +28,8 @@ Outcome adopt(LinearRival rival, Report& report) {
   const RidgeScore& score = rival.score;
   report.ridge = score.ridge;
   report.degree = 1;
+  report.history.chosen.reset();
+  report.history.stages.clear();
   report.solver = "cholesky";
   report.validation_error = std::sqrt(score.loo_error / rival.readout.bias.size());
   report.repairs.emplace_back(
@@ -53,7 +55,10 @@ ReadoutProblem pose(const LayerChoice& choice, const Samples& samples, const Fit
 Fit fit_regression(LayerChoice choice, const Samples& samples, const FitOptions& options, Study* study,
                    Executor& executor) {
   ReadoutProblem problem = pose(choice, samples, options, executor);
-  Report report{.degree = problem.degree(), .ridge = problem.ridge(), .n_iter = choice.n_iterations};
+  Report report{.degree = problem.degree(),
+                .ridge = problem.ridge(),
+                .n_iter = choice.n_iterations,
+                .history = std::move(choice.history)};
   const std::optional<double> loo_error = problem.loo_error();
   if (loo_error) report.validation_error = std::sqrt(*loo_error / samples.n_outputs());
   const double error = choice.validation ? choice.validation->losses.mean() * study->targets.total_variance()
@@ -96,7 +101,8 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
   const FitOptions& options = study.options;
   Report report{.degree = options.degree.value_or(plain_degree(options)),
                 .solver = "adam",
-                .n_iter = choice.n_iterations};
+                .n_iter = choice.n_iterations,
+                .history = std::move(choice.history)};
   Readout readout = std::move(choice.readout);
   // Weights trained beside a Manhattan matrix belong to a root that need not be the positive one.
   const bool has_new_root = options.norm == Norm::manhattan && !choice.units.inv_cov.empty();

@@ -15,7 +15,7 @@ Index affordable_polish(const Trainer& trainer, const Recipe& recipe, Index n_ro
 }
 
 Network polish(const Network& start, const Units& sketch, const Recipe& recipe, const Samples& rows,
-               Index n_iterations, const Trainer& trainer, const Study& study) {
+               Index n_iterations, const Trainer& trainer, const Study& study, Trace& trace) {
   constexpr Index kPhases = 3, kSlices = 16;  // the ridge is chosen afresh for each phase, as the error falls
   Executor& executor = study.executor;
   ForEachKind<bool> trained = trainer.trained_kinds(recipe);
@@ -41,6 +41,7 @@ Network polish(const Network& start, const Units& sketch, const Recipe& recipe, 
     set_outputs(network, regressors.readout(coefficients), trainer.scaling(), study.targets);
     objective.values = layout.pack<double>(network);
     double loss = objective.evaluate(data, true, executor);
+    trace.push_back(trace.empty() ? loss : std::min(trace.back(), loss));
     for (Index j = 0; j < network.count(); ++j)
       for (Index o = 0; o < network.n_outputs(); ++o)
         loss += ridge * std::pow(coefficients(j, o) / study.targets.spread[o], 2) / equations.total_weight;

@@ -2,6 +2,7 @@
 // output weights solved exactly inside every evaluation (variable projection), so that they need no gradient.
 #pragma once
 
+#include "train/history.hpp"
 #include "train/recipe.hpp"
 
 namespace rbfnet {
@@ -9,7 +10,8 @@ namespace rbfnet {
 // How many iterations a fair share of time buys.
 Index affordable_polish(const Trainer& trainer, const Recipe& recipe, Index n_rows);
 
+// `trace` holds the least loss so far, since a line search also tries points that it rejects.
 Network polish(const Network& start, const Units& sketch, const Recipe& recipe, const Samples& rows,
-               Index n_iterations, const Trainer& trainer, const Study& study);
+               Index n_iterations, const Trainer& trainer, const Study& study, Trace& trace);
 
 }  // namespace rbfnet

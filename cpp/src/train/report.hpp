@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "linalg/least_squares.hpp"
+#include "train/history.hpp"
 
 namespace rbfnet {
 
@@ -23,6 +24,7 @@ struct Report {
   std::vector<std::string> repairs{};   // what was done differently from what was asked, and why
   std::vector<std::string> warnings{};  // the repairs that a user should hear of without asking
   std::map<std::string, double> seconds{};
+  History history{};
 
   void describe(const LeastSquares& solution) {
     solver = kLeastSquaresMethodNames[int(solution.method)];

@@ -33,7 +33,23 @@ Trials::Trials(Study& study)
   }
 }
 
-// `train(trial, fold, random)` returns the network. One that has diverged leaves its trial without losses.
+void Trials::record(Trial& trial) {
+  const std::string_view methods[] = {"self-organised, ", "", "polished, "};
+  const bool has_classes = study_.sample.n_classes() > 0;
+  const double error = has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean());
+  trial.number = std::ssize(tried_);
+  std::string network = concat(methods[int(trial.method)], trial.recipe.describe());
+  study_.say(network, has_classes ? ": Brier score " : ": relative RMSE ", std::setprecision(4), error);
+  tried_.push_back({std::move(network), trial.recipe.size, error});
+}
+
+void Trials::add_stage(std::vector<History::Stage>& stages, std::string name, const Trace& trace) const {
+  const Index n_targets = study_.sample.n_classes() > 0 ? 0 : study_.sample.n_outputs();
+  if (!trace.empty()) stages.push_back(summarize(std::move(name), trace, n_targets));
+}
+
+// `train(trial, fold, random, trace)` returns the network. One that has diverged leaves its trial without
+// losses.
 template <class Train>
 void Trials::run(std::vector<Trial>& trials, Train train) {
   const Index n_folds = std::ssize(folds_), n_trials = std::ssize(trials);
@@ -46,7 +62,12 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
     const Index t = task / n_folds, f = task % n_folds;
     Trial& trial = trials[t];
     Random random(seed + f);
-    const Network& network = trial.networks[f] = train(trial, f, random);
+    Trace trace;
+    const Network& network = trial.networks[f] = train(trial, f, random, trace);
+    if (f == 0)
+      add_stage(trial.stages,
+                trial.method == Trial::Method::polished ? "polish" : concat(trial.recipe.size, " centres"),
+                trace);
     if (!is_sound(network)) return;
     if (has_classes) {
       scores[t][f] = Objective<float>(network, {}, 1).outputs(held_out_[f], study_.executor);
@@ -61,10 +82,7 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
     Trial& trial = trials[t];
     if (std::ranges::all_of(trial.networks, is_sound))
       trial.validation = has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t]);
-    const std::string_view methods[] = {"self-organised, ", "", "polished, "};
-    study_.say(methods[int(trial.method)], trial.recipe.describe(),
-               has_classes ? ": Brier score " : ": relative RMSE ", std::setprecision(4),
-               has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean()));
+    record(trial);
   }
 }
 
@@ -81,9 +99,9 @@ std::vector<Trial> Trials::train(const std::vector<Recipe>& recipes) {
     if (recipe.has_projection) trainer_.prepare_projection();
     trials.push_back({recipe, Trial::Method::adam, sketch(recipe.size)});
   }
-  run(trials, [&](const Trial& trial, Index fold, Random& random) {
+  run(trials, [&](const Trial& trial, Index fold, Random& random, Trace& trace) {
     const Schedule schedule = trainer_.schedule(trial.recipe, trial.sketch, training_[fold].n_rows());
-    return descend(trainer_.start(trial.sketch, trial.recipe), training_[fold], schedule, random,
+    return descend(trainer_.start(trial.sketch, trial.recipe), training_[fold], schedule, random, trace,
                    study_.executor);
   });
   return trials;
@@ -95,11 +113,12 @@ Trial Trials::doubled(const Trial& trial) {
   recipe.decay *= 1.3;  // more units can follow the noise further
   if (!trainer_.can_split(recipe)) return train({recipe})[0];
   std::vector<Trial> trials{{recipe, Trial::Method::adam, trial.sketch}};
-  run(trials, [&](const Trial&, Index fold, Random& random) {
+  trials[0].stages = trial.stages;
+  run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
     Schedule schedule = trainer_.schedule(recipe, trial.sketch, training_[fold].n_rows());
     schedule.n_steps = ceil_div(3 * schedule.n_steps, 5);
     return descend(split(trial.networks[fold], 10 * schedule.rates[kCenters], random), training_[fold],
-                   schedule, random, study_.executor);
+                   schedule, random, trace, study_.executor);
   });
   return trials[0];
 }
@@ -115,14 +134,15 @@ Trial Trials::self_organized() {
     recipe.degree = options.degree.value_or(plain_degree(options));
     Trial trial{recipe, Trial::Method::self_organized, units};
     trial.validation = validate_log_loss(units, recipe.degree, folds_, study_);
-    study_.say("self-organised: Brier score ", trial.losses().mean());
+    record(trial);
     return trial;
   }
   recipe.degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random), options,
                                  options.degree, options.ridge, false, study_.executor)
                       .degree();
   std::vector<Trial> trials{{recipe, Trial::Method::self_organized, std::move(units)}};
-  run(trials, [&](const Trial& trial, Index, Random&) { return trainer_.start(trial.sketch, recipe); });
+  run(trials,
+      [&](const Trial& trial, Index, Random&, Trace&) { return trainer_.start(trial.sketch, recipe); });
   return trials[0];
 }
 
@@ -139,30 +159,37 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Recipe& recipe) 
   if (n_iterations < kWorthwhile) return {};
   if (recipe.has_projection) trainer_.prepare_projection();
   std::vector<Trial> trials{{recipe, Trial::Method::polished, trial.sketch}};
-  run(trials, [&](const Trial&, Index fold, Random& random) {
+  trials[0].stages = trial.stages;
+  run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
     const Network start =
         trial.method == Trial::Method::adam ? trial.networks[fold] : trainer_.start(trial.sketch, recipe);
     return polish(start, trial.sketch, recipe, folds_[fold].training.subsample(kPolishedRows, random),
-                  n_iterations, trainer_, study_);
+                  n_iterations, trainer_, study_, trace);
   });
   return trials[0];
 }
 
 LayerChoice Trials::finish(const Trial& trial) {
   constexpr Index kMostCells = 25'000'000, kCellsPerRow = 40;  // a row costs its indices too
+  History history{tried_, trial.number, trial.stages};
   // Fixed units are better judged by leaving rows out one at a time, or by folds that they were not chosen
   // on.
   if (trial.method == Trial::Method::self_organized)
-    return {trial.sketch, Covariance::diagonal, trial.recipe.degree};
+    return {.units = trial.sketch,
+            .covariance = Covariance::diagonal,
+            .degree = trial.recipe.degree,
+            .history = std::move(history)};
   LayerChoice choice{{}, covariance_of(trial.networks[0]), trial.recipe.degree};
   choice.validation = trial.validation;
+  choice.history = std::move(history);
   study_.say("training ", trial.recipe.describe(), " on all rows");
   Network network = trial.networks[0];
+  Trace trace;
   if (trial.method == Trial::Method::polished) {
     choice.n_iterations = polish_iterations(trial.recipe);
     network =
         polish(network, trial.sketch, trial.recipe, study_.sample.subsample(kPolishedRows, study_.random),
-               choice.n_iterations / 2, trainer_, study_);
+               choice.n_iterations / 2, trainer_, study_, trace);
   } else {
     const Samples chosen =
         study_.all.subsample(std::max(kMostCells / (study_.X.cols() + study_.all.n_outputs() + kCellsPerRow),
@@ -176,9 +203,13 @@ LayerChoice Trials::finish(const Trial& trial) {
     // The first fold's network has come most of the way.
     schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
     for (double& rate : schedule.rates) rate *= 0.7;
-    network = descend(network, data, schedule, study_.random, study_.executor);
+    network = descend(network, data, schedule, study_.random, trace, study_.executor);
   }
-  if (!is_sound(network)) network = trial.networks[0];
+  if (is_sound(network)) {
+    add_stage(choice.history.stages, "final", trace);
+  } else {
+    network = trial.networks[0];
+  }
   choice.units = trainer_.units(network, trial.sketch);
   if (study_.sample.n_classes() > 0)
     choice.readout = to_readout(network, trainer_.scaling(), study_.targets, trial.recipe.degree);

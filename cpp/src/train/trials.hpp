@@ -17,6 +17,8 @@ struct Trial {
   Units sketch{};
   std::vector<Network> networks{};  // one for each fold
   Validation validation{};
+  std::vector<History::Stage> stages{};  // of the first fold's network
+  Index number = 0;                      // among all that were tried
 
   const Losses& losses() const { return validation.losses; }
 };
@@ -42,6 +44,8 @@ class Trials {
  private:
   template <class Train>
   void run(std::vector<Trial>& trials, Train train);
+  void record(Trial& trial);
+  void add_stage(std::vector<History::Stage>& stages, std::string name, const Trace& trace) const;
   const Units& sketch(Index size);
   Index polish_iterations(const Recipe& recipe) const;
 
@@ -51,6 +55,7 @@ class Trials {
   std::vector<Fold> folds_;
   std::vector<Batches<float>> training_, held_out_;
   std::map<Index, Units> sketches_;
+  std::vector<History::Trial> tried_;
 };
 
 }  // namespace rbfnet

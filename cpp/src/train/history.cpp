@@ -1,0 +1,22 @@
+#include "train/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace rbfnet {
+
+History::Stage summarize(std::string name, const Trace& trace, Index n_targets) {
+  constexpr Index kMostStretches = 40;
+  const Index n_steps = std::ssize(trace), n_stretches = std::min(kMostStretches, n_steps);
+  History::Stage stage{std::move(name)};
+  for (Index stretch = 0; stretch < n_stretches; ++stretch) {
+    const Index first = stretch * n_steps / n_stretches, end = (stretch + 1) * n_steps / n_stretches;
+    const double loss = std::accumulate(trace.begin() + first, trace.begin() + end, 0.0) / (end - first);
+    stage.steps.push_back(end);
+    stage.errors.push_back(n_targets > 0 ? std::sqrt(loss / n_targets) : loss);
+  }
+  return stage;
+}
+
+}  // namespace rbfnet

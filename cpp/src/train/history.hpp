@@ -1,0 +1,35 @@
+// The record of a search for a hidden layer, from numbers that the search computes anyway.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/view.hpp"
+
+namespace rbfnet {
+
+// The mean training loss of each step, or evaluation, of one run of an optimiser.
+using Trace = std::vector<double>;
+
+struct History {
+  struct Trial {
+    std::string network;
+    Index n_centers;
+    double error;  // on held-out rows: a relative RMSE or a Brier score; infinite if training diverged
+  };
+  struct Stage {
+    std::string name;
+    std::vector<Index> steps{};    // the last step of each stretch
+    std::vector<double> errors{};  // over each stretch: a relative RMSE or a log loss
+  };
+
+  std::vector<Trial> trials;
+  std::optional<Index> chosen;
+  std::vector<Stage> stages;  // that made the chosen network, in order
+};
+
+// A trace as a few stretches. `n_targets` is the number of squared errors in a loss, or 0 for a log loss.
+History::Stage summarize(std::string name, const Trace& trace, Index n_targets);
+
+}  // namespace rbfnet
