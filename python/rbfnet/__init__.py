@@ -3,9 +3,11 @@
 from ._classifier import RBFClassifier
 from ._cluster import Clustering, kmeans
 from ._core import version as __version__
+from ._ftf import FTFNetwork
 from ._hopfield import Hopfield
 from ._info import info
 from ._interpolator import RBFInterpolator
+from ._kohonen import KohonenMap
 from ._lstsq import lstsq
 from ._model import Model
 from ._parzen import GRNN, PNN
@@ -19,7 +21,9 @@ __all__ = [
     "GRNN",
     "PNN",
     "Clustering",
+    "FTFNetwork",
     "Hopfield",
+    "KohonenMap",
     "Model",
     "RBFClassifier",
     "RBFInterpolator",

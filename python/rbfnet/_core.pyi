@@ -180,3 +180,63 @@ def fit_parzen(
     n_threads: int,
     /,
 ) -> Model: ...
+
+class KohonenMap:
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        lattice: str,
+        weights: Floats,
+        means: Floats,
+        counts: Floats,
+        n_trained: float,
+        /,
+    ) -> None: ...
+    shape: tuple[int, int]
+    lattice: str
+    positions: Floats
+    weights: Floats
+    means: Floats
+    counts: Floats
+    n_trained: float
+    def predict(self, X: Floats, n_threads: int, /) -> NDArray[np.int64]: ...
+    def quantization_error(self, X: Floats, n_threads: int, /) -> float: ...
+    def topographic_error(self, X: Floats, n_threads: int, /) -> float: ...
+    def u_matrix(self, n_threads: int, /) -> Floats: ...
+
+def train_kohonen(
+    X: Floats,
+    earlier: KohonenMap | None,
+    shape: tuple[int, int],
+    lattice: str,
+    schedule: str,
+    n_epochs: int,
+    initial_radius: float,
+    final_radius: float,
+    learning_rate: float,
+    method: str,
+    start: str,
+    init: Floats | None,
+    seed: int,
+    n_threads: int,
+) -> KohonenMap: ...
+
+class FtfNetwork:
+    def __init__(
+        self,
+        centers: Floats,
+        scales: Floats,
+        probes: Floats,
+        directions: Floats,
+        curves: list[Floats],
+        errors: Floats,
+        /,
+    ) -> None: ...
+    n_terms: int
+    n_inputs: int
+    errors: Floats
+    def parts(self) -> dict[str, Any]: ...
+    def predict(self, X: Floats, n_threads: int, /) -> Floats: ...
+    def is_foreign(self, X: Floats, n_threads: int, /) -> NDArray[np.bool_]: ...
+
+def train_ftf(X: Floats, y: Floats, variant: str, degree: int, n_threads: int) -> FtfNetwork: ...
