@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "gil.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/table.hpp"
 
@@ -50,16 +51,11 @@ py::array_t<T> to_array(const std::vector<T>& values) {
   return py::array_t<T>(values.size(), values.data());
 }
 
-inline void raise_pending_signal() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
 // Returns `job(executor)`, during which other Python threads run and Ctrl-C is obeyed.
 template <class Job>
 auto without_gil(Index n_threads, Job&& job) {
   Executor executor(n_threads, raise_pending_signal);
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   return job(executor);
 }
 

@@ -19,8 +19,8 @@ void bind_io(py::module_& module) {
 
   py::class_<Archive>(module, "Archive")
       .def(py::init())
-      .def_static("read", read_archive, py::call_guard<py::gil_scoped_release>())
-      .def("write", write_archive, py::call_guard<py::gil_scoped_release>())
+      .def_static("read", read_archive, py::call_guard<ReleasedGil>())
+      .def("write", write_archive, py::call_guard<ReleasedGil>())
       .def_static("parse", [](const py::bytes& bytes) { return Archive::parse(std::string_view(bytes)); })
       .def("serialize", [](const Archive& archive) { return py::bytes(archive.serialize()); })
       .def("__contains__", &Archive::has)

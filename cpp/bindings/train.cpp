@@ -32,7 +32,7 @@ FitOptions to_options(const py::dict& given) {
       .progress = {}};
   if (given["verbose"].cast<bool>()) {
     options.progress = [](std::string_view line) {
-      const py::gil_scoped_acquire gil;
+      const RetakenGil gil;
       py::print("rbfnet:", line, "flush"_a = true);
     };
   }
