@@ -118,6 +118,35 @@ def test_host_that_traps_floating_point_exceptions(run_python):
     assert run_python(JOB + script) == "done"
 
 
+def test_the_interpreter_exits_while_daemon_threads_predict(run_python):
+    script = """
+        import threading, time, rbfnet
+        def serve(rows):
+            while True:
+                rbfnet.Model(centers, centers[:, 0]).predict(rows, n_threads=2)
+        for rows in (X, np.broadcast_to(0.0, (10**7, 3))):
+            threading.Thread(target=serve, args=(rows,), daemon=True).start()
+
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        kept = SlowToGo()
+        time.sleep(0.1)
+    """
+    assert run_python(JOB + script) == ""
+
+
+@pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_more_threads_than_the_system_allows(run_python, limit):
+    script = f"""
+        import resource
+        expected = predict(1)
+        resource.setrlimit(resource.{limit}, (10**9, 10**9))
+        print(all((predict(n_threads) == expected).all() for n_threads in (1000, 2, 1000)))
+    """
+    assert run_python(JOB + script, OPENBLAS_NUM_THREADS="1") == "True"
+
+
 def test_import_needs_only_numpy_and_prints_nothing(run_python):
     script = """
         import sys, numpy

@@ -67,6 +67,10 @@ def test_affinity_is_read_at_each_call():
             os.sched_setaffinity(0, cpus)
 
 
+def test_the_openmp_thread_limit_counts(run_python):
+    assert run_python("import rbfnet; print(rbfnet.info()['n_threads'])", OMP_THREAD_LIMIT="1") == "1"
+
+
 @needs_linux
 def test_threads_started(run_python):
     script = """

@@ -44,6 +44,16 @@ static void allocations(void) {
   OK(rbfnet_value_and_gradient_f64(model, x, 3, D, out, 3, slopes, 3 * D, 0));
   OK(rbfnet_value_and_gradient_f32(model, x32, 3, D, out32, 3, slopes32, 3 * D, 0));
   EXPECT(n_allocations == 0);
+
+  enum { WIDE = 200 };  // too many features for the stack
+  units.centers.rows = readout.weights.rows = 2, units.centers.cols = WIDE;
+  OK(rbfnet_create(&units, &readout, &made));
+  for (int call = 0; call < 2; ++call) {
+    n_allocations = 0;
+    OK(rbfnet_value_and_gradient_f64(made, x, 1, WIDE, out, 1, slopes, WIDE, 0));
+    OK(rbfnet_predict_f32(made, x32, 1, WIDE, out32, 1, 0));
+  }
+  EXPECT(n_allocations == 0);
 }
 
 static void traps(void) {

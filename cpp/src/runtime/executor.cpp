@@ -6,19 +6,41 @@
 #endif
 
 #include <exception>
+#include <utility>
 
+#include "runtime/crowding.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
+#include "runtime/pulse.hpp"
 
 namespace rbfnet {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double kMinTeamWork = 1e6;  // some 20 µs on one core, which waking a team can cost
+constexpr double kMinTeamWork = 1e6;   // some 20 µs on one core, which waking a team can cost
+constexpr double kMaxShortWork = 2e8;  // some 5 ms, or one slice of the scheduler's time
 constexpr auto kPollInterval = 50ms;
 
 struct Abandoned {};  // unwinds a task after another one has failed
+
+thread_local Executor* current = nullptr;
+
+// Each calling thread has a pool of its own.
+thread_local Crowding crowding;
+thread_local Crowding::Clock::time_point alone_until;
+
+// The OpenMP runtime ends the process if it cannot start a thread, so a larger team is first tried out. Under
+// a limit on processes or memory, half of the room is left to the host and to the job.
+int team_that_can_start(int wanted) {
+  thread_local int pool = 1, most = Executor::kMaxThreads;
+  wanted = std::min(wanted, most);
+  if (wanted > pool)
+    if (const int more = count_startable_threads(wanted - pool); pool + more < wanted)
+      wanted = most = pool + more / 2;
+  if (wanted > 1) pool = wanted;
+  return wanted;
+}
 
 // Calls made from several threads at once share the cores instead of each starting a full team.
 class CoreLease {
@@ -40,11 +62,20 @@ class CoreLease {
 int default_thread_count() {
 #ifdef _OPENMP
   static const int quota = cgroup_cpu_quota();
-  return is_forked_child() ? 1 : std::min({omp_get_max_threads(), omp_get_num_procs(), quota});
+  return is_forked_child()
+             ? 1
+             : std::min({omp_get_max_threads(), omp_get_thread_limit(), omp_get_num_procs(), quota});
 #else
   return 1;
 #endif
 }
+
+void checkpoint_current_call() {
+  if (current) current->checkpoint();
+}
+
+Executor::Current::Current(Executor* executor) : outer_(std::exchange(current, executor)) {}
+Executor::Current::~Current() { current = outer_; }
 
 Executor::Executor(Index n_threads, Interrupt interrupt) : n_threads_(int(n_threads)), interrupt_(interrupt) {
   require(n_threads >= 0 && n_threads <= kMaxThreads, "n_threads must be between 1 and ", kMaxThreads,
@@ -65,12 +96,15 @@ void Executor::dispatch(Index n_tasks, double work, const std::function<void(Tas
   Tasks tasks(*this, n_tasks);
   // The OpenMP pool does not survive a fork: a child that used it would wait for ever.
   if (n_tasks < 2 || work < kMinTeamWork || in_team_ || is_forked_child()) return worker(tasks);
+  const bool is_short = work < kMaxShortWork;
+  if (is_short && Clock::now() < alone_until) return worker(tasks);
   // A team keeps its size even when tasks are few, since libgomp ends the threads that a region leaves out.
   const CoreLease lease(n_threads_);
-  lease.count() > 1 ? run_team(lease.count(), tasks, worker) : worker(tasks);
+  const int n_threads = team_that_can_start(lease.count());
+  n_threads > 1 ? run_team(n_threads, is_short, tasks, worker) : worker(tasks);
 }
 
-void Executor::run_team([[maybe_unused]] int n_threads, Tasks& tasks,
+void Executor::run_team(int n_threads, bool is_short, Tasks& tasks,
                         const std::function<void(Tasks&)>& worker) {
   std::exception_ptr failure;
   const auto guarded = [&](auto&& step) {
@@ -87,19 +121,32 @@ void Executor::run_team([[maybe_unused]] int n_threads, Tasks& tasks,
       Clock::now() < patience ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
   };
 
+  Clock::duration own{};
+  std::atomic<Clock::rep> others = 0;
+  const auto start = Clock::now();
   in_team_ = true;
 #ifdef _OPENMP
 #pragma omp parallel num_threads(n_threads)
 #endif
   {
     const FloatMode mode;
+    const Current as_current(this);
+    const auto arrival = Clock::now();
     ++working;
     guarded([&] { worker(tasks); });
     --working;
-    if (std::this_thread::get_id() == caller_) guarded(watch);
+    if (const auto spent = Clock::now() - arrival; std::this_thread::get_id() == caller_) {
+      own = spent;
+      guarded(watch);
+    } else {
+      others += spent.count();
+    }
   }
   in_team_ = false;
   abandoned_ = false;
+  if (is_short)
+    alone_until =
+        crowding.settle(std::min(Clock::duration(others), (n_threads - 1) * own), Clock::now() - start - own);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -83,10 +83,22 @@ class Executor {
   using Clock = std::chrono::steady_clock;
   static constexpr double kMinTaskWork = 1e5, kMaxTaskWork = 2e7;
 
+  // While it lives, a Pulse on this thread reports to `executor`.
+  class Current {
+   public:
+    explicit Current(Executor* executor);
+    Current(const Current&) = delete;
+    ~Current();
+
+   private:
+    Executor* outer_;
+  };
+
   void dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker);
-  void run_team(int n_threads, Tasks& tasks, const std::function<void(Tasks&)>& worker);
+  void run_team(int n_threads, bool is_short, Tasks& tasks, const std::function<void(Tasks&)>& worker);
 
   FloatMode mode_;  // for the serial parts of the call too
+  Current current_{this};
   int n_threads_;
   Interrupt interrupt_;
   std::thread::id caller_ = std::this_thread::get_id();

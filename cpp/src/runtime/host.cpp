@@ -11,6 +11,7 @@
 #include <fstream>
 #include <iomanip>
 #include <limits>
+#include <mutex>
 #include <vector>
 
 #include "runtime/errors.hpp"
@@ -66,15 +67,33 @@ std::atomic<bool> forked = [] {
   return forked_before_load();
 }();
 
-double memory_limit() {
-  rlimit address_space{};
-  getrlimit(RLIMIT_AS, &address_space);
-  double limit =
-      std::min(double(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE), double(address_space.rlim_cur));
+// In bytes; all 0 where there is no /proc.
+struct MemoryUse {
+  double mapped = 0, data = 0, anonymous = 0;
+};
+
+MemoryUse memory_use(double page) {
+  double mapped = 0, resident = 0, file_backed = 0, text = 0, unused = 0, data = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> file_backed >> text >> unused >> data;
+  return {mapped * page, data * page, (resident - file_backed) * page};
+}
+
+double soft_limit(decltype(RLIMIT_AS) resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : kUnlimited;
+}
+
+// Each limit counts its own kind of use. Pages of files count against none but the address space, since the
+// system can drop them.
+double memory_left() {
+  const double page = sysconf(_SC_PAGESIZE);
+  double physical = page * sysconf(_SC_PHYS_PAGES);
   for (const auto& folder : cgroup_folders("/", "memory"))
-    limit =
-        std::min({limit, read_limit(folder / "memory.max"), read_limit(folder / "memory.limit_in_bytes")});
-  return limit;
+    physical =
+        std::min({physical, read_limit(folder / "memory.max"), read_limit(folder / "memory.limit_in_bytes")});
+  const MemoryUse use = memory_use(page);
+  return std::max(0.0, std::min({physical - use.anonymous, soft_limit(RLIMIT_AS) - use.mapped,
+                                 soft_limit(RLIMIT_DATA) - use.data}));
 }
 
 }  // namespace
@@ -93,12 +112,28 @@ int cgroup_cpu_quota(const fs::path& root) {
 
 bool is_forked_child() { return forked; }
 
+// Not std::thread, whose use of malloc would reserve an arena of address space for each thread.
+int count_startable_threads(int wanted) {
+  const auto pass = [](void* gate) -> void* {
+    const std::lock_guard passing(*static_cast<std::mutex*>(gate));
+    return nullptr;
+  };
+  std::vector<pthread_t> threads(wanted);
+  std::mutex gate;
+  int count = 0;
+  gate.lock();
+  while (count < wanted && pthread_create(&threads[count], nullptr, pass, &gate) == 0) ++count;
+  gate.unlock();
+  for (int i = 0; i < count; ++i) pthread_join(threads[i], nullptr);
+  return count;
+}
+
 void require_memory(double bytes, std::string_view job, std::string_view way_out) {
   constexpr double kAlwaysFits = 64e6;  // spares small jobs the reading of files
   if (bytes < kAlwaysFits) return;
-  if (const double limit = memory_limit(); bytes > limit)
+  if (const double left = memory_left(); bytes > left)
     throw TooLarge(concat(std::fixed, std::setprecision(1), job, " needs ", bytes / 1e9,
-                          " GB, but this process may use ", limit / 1e9, " GB; ", way_out));
+                          " GB, but this process has ", left / 1e9, " GB left; ", way_out));
 }
 
 }  // namespace rbfnet

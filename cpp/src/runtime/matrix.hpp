@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/pulse.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -41,7 +42,8 @@ class Matrix {
 
   template <class U>
   explicit Matrix(View<U> source) : Matrix(source.rows, source.cols) {
-    for (Index i = 0; i < rows_; ++i)
+    Pulse pulse;
+    for (Index i = 0; i < rows_; ++i, pulse(cols_))
       for (Index j = 0; j < cols_; ++j) (*this)(i, j) = static_cast<T>(source(i, j));
   }
 
@@ -72,19 +74,36 @@ inline double dot(std::span<const double> a, std::span<const double> b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-// Uninitialised working memory, on the stack while it is small, so that small calls allocate nothing.
+// Uninitialised working memory, so that small calls allocate nothing: on the stack while it is small, and
+// otherwise in a block that the thread keeps for its next call, unless that is large.
 template <class T>
 class Scratch {
  public:
   explicit Scratch(Index size) {
-    if (size > kStackSize) heap_.resize(size);
+    if (size <= kStackSize) return;
+    trade_with_thread();
+    if (std::ssize(heap_) < size) heap_ = Buffer<T>(size);
+  }
+  ~Scratch() {
+    if (!heap_.empty() && std::ssize(heap_) <= kMostKept) trade_with_thread();
   }
   Scratch(const Scratch&) = delete;
 
   T* data() { return heap_.empty() ? stack_ : heap_.data(); }
 
  private:
-  static constexpr Index kStackSize = 64 * 1024 / sizeof(T);
+  static constexpr Index kStackSize = 64 * 1024 / sizeof(T), kMostKept = 1024 * 1024 / sizeof(T);
+
+  void trade_with_thread() {
+    thread_local bool has_ended = false;  // exit handlers run after the destructors of a thread's variables
+    if (has_ended) return;
+    thread_local struct Kept {
+      Buffer<T> block;
+      ~Kept() { has_ended = true; }
+    } kept;
+    heap_.swap(kept.block);
+  }
+
   alignas(kCacheLine) T stack_[kStackSize];
   Buffer<T> heap_;
 };

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/pulse.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -28,7 +29,8 @@ class Random {
 
   template <class T>
   void shuffle(std::vector<T>& values) {
-    for (Index i = std::ssize(values); i > 1; --i) std::swap(values[i - 1], values[below(i)]);
+    Pulse pulse;
+    for (Index i = std::ssize(values); i > 1; --i, pulse(8)) std::swap(values[i - 1], values[below(i)]);
   }
 
   std::vector<Index> permutation(Index size) {
@@ -45,7 +47,8 @@ class Random {
     const auto slot = [&](Index position) -> Index& {
       return moved.try_emplace(position, position).first->second;
     };
-    for (Index i = 0; i < std::ssize(drawn); ++i) {
+    Pulse pulse;
+    for (Index i = 0; i < std::ssize(drawn); ++i, pulse(32)) {
       Index& chosen = slot(i + below(bound - i));
       drawn[i] = chosen;
       chosen = slot(i);

@@ -6,10 +6,40 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/crowding.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/matrix.hpp"
 
 namespace rbfnet {
+
+// How one thread waits for the others' tasks. If it has waited longer than it has worked, the cores are
+// crowded, and it stands aside for a while, so that fewer threads go on without stalls.
+class StageWaiter {
+ public:
+  StageWaiter(const std::atomic<Index>& finished, Index n_tasks, Executor& executor)
+      : finished_(finished), n_tasks_(n_tasks), executor_(executor) {}
+
+  void wait_for(Index count) {
+    constexpr Index kSpins = 100'000;
+    for (Index spin = 0; spin < kSpins; ++spin)
+      if (has_reached(count)) return;
+    const auto stalled = Crowding::Clock::now();
+    for (; !has_reached(count); std::this_thread::yield()) executor_.checkpoint();
+    const auto aside_until = crowding_.settle(stalled - resumed_, Crowding::Clock::now() - stalled);
+    for (; (resumed_ = Crowding::Clock::now()) < aside_until && !has_reached(n_tasks_);
+         executor_.checkpoint())
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+
+ private:
+  bool has_reached(Index count) const { return finished_.load(std::memory_order_relaxed) >= count; }
+
+  const std::atomic<Index>& finished_;
+  Index n_tasks_;
+  Executor& executor_;
+  Crowding crowding_;
+  Crowding::Clock::time_point resumed_ = Crowding::Clock::now();
+};
 
 // Each round is a sequence of stages, and each stage a number of independent tasks. Every thread calls
 // `make_worker()` once, and then `worker(round, stage, task)` for the tasks that it claims.
@@ -31,6 +61,7 @@ void run_rounds(Index n_rounds, const std::vector<Index>& stage_sizes, double wo
   executor.run(
       per_round, work_per_round < kMinSharedRound ? 0 : n_rounds * work_per_round, [&](Executor::Tasks&) {
         auto worker = make_worker();
+        StageWaiter waiter(finished.value, n_rounds * per_round, executor);
         double home = 0;  // 0, ½, ¼, ¾, …: spread evenly however many threads come
         for (Index id = n_threads.value++, half = 2; id > 0; id /= 2, half *= 2)
           home += double(id % 2) / half;
@@ -49,9 +80,7 @@ void run_rounds(Index n_rounds, const std::vector<Index>& stage_sizes, double wo
             }
           }
           if (stage == 0) executor.checkpoint();
-          const Index stage_end = round * per_round + first + size;
-          for (Index idle = 0; finished.value.load(std::memory_order_relaxed) < stage_end; ++idle)
-            if (idle > 100'000) executor.checkpoint(), std::this_thread::yield();
+          waiter.wait_for(round * per_round + first + size);
         }
       });
 }
