@@ -10,8 +10,8 @@ namespace rbfnet {
 namespace {
 
 Polynomials::Factors independent_polynomials(const Polynomials& polynomials, const Scatter& scatter,
-                                             const Tolerance& tolerance, Executor& executor) {
-  Polynomials::Factors factors = polynomials.factorize(scatter.points, tolerance.resolution, executor);
+                                             const Tolerance& tolerance) {
+  Polynomials::Factors factors = polynomials.factorize(scatter.points, tolerance.resolution);
   if (factors.rank < polynomials.size() && !tolerance.is_guarded)
     throw SingularSystem(
         concat("Singular matrix: the points lie on a line, plane or curve, so the monomials do not have full "
@@ -28,7 +28,7 @@ class Judge {
       : executor_(executor),
         scatter_(sample(all, most_points)),
         polynomials_(scatter_.points, degree),
-        factors_(polynomials_.factorize(scatter_.points, tolerance.resolution, executor)),
+        factors_(polynomials_.factorize(scatter_.points, tolerance.resolution)),
         probes_(tolerance.is_guarded ? kProbes : 0, all.points.cols()) {
     Random random(0);
     for (Index i = 0; i < probes_.rows(); ++i) {
@@ -93,7 +93,7 @@ class Judge {
 template <class Use>
 auto DenseInterpolant::with_system(Executor& executor, Use use) const {
   require_dense_memory(scatter_.points.rows(), 1);
-  const Polynomials::Factors factors = independent_polynomials(polynomials_, scatter_, tolerance_, executor);
+  const Polynomials::Factors factors = independent_polynomials(polynomials_, scatter_, tolerance_);
   const DenseSystem system(scatter_, spline_, factors, true, executor);
   const Coefficients coefficients = system.succeeded() ? system.solve() : Coefficients{};
   if (!system.succeeded() || !all_finite(coefficients.weights))

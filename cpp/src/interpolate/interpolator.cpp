@@ -8,6 +8,7 @@
 #include "cluster/rows.hpp"
 #include "linalg/symmetric.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/host.hpp"
 #include "train/widths.hpp"
 
 namespace rbfnet {
@@ -52,7 +53,7 @@ Tuning measure(const Matrix<double>& points, const InterpolationOptions& options
   const NeighborSearch search(points, executor);
   std::vector<double> gaps;
   double extent = 0;
-  for (Index i = 0; i < points.rows(); i += ceil_div(points.rows(), kSamples)) {
+  for (Index i = 0; i < points.rows(); i += ceil_div(points.rows(), kSamples), executor.checkpoint()) {
     std::vector<Neighbor> nearest(std::min(points.cols() + 2, points.rows()));
     search.find(points.row(i), nearest);
     if (nearest.back().square > 0) gaps.push_back(std::sqrt(nearest.back().square));
@@ -88,7 +89,8 @@ Chart Chart::around(const Table& points, const Matrix<double>& inv_cov) {
 Matrix<double> Chart::map(const Table& points) const {
   Matrix<double> mapped(points.rows(), factor.empty() ? points.cols() : factor.rows());
   points.visit([&](auto x) {
-    for (Index i = 0; i < x.rows; ++i) {
+    Pulse pulse;
+    for (Index i = 0; i < x.rows; ++i, pulse(x.cols + factor.size())) {
       for (Index k = 0; k < x.cols; ++k) {
         const double offset = x(i, k) - origin.values()[k];
         if (factor.empty()) mapped(i, k) = offset;
@@ -108,23 +110,25 @@ Scatter Interpolator::merge_duplicates(const Matrix<double>& points, const Table
   std::iota(leader.begin(), leader.end(), 0);
   std::ranges::copy_if(leader, std::back_inserter(order),
                        [&](Index i) { return options.is_guarded || options.smoothing[i] == 0; });
-  std::ranges::stable_sort(order, [&](Index a, Index b) {
+  Pulse pulse;
+  std::ranges::stable_sort(order, pulse.during([&](Index a, Index b) {
     return std::ranges::lexicographical_compare(points.row(a), points.row(b));
-  });
-  for (std::size_t i = 1; i < order.size(); ++i)
+  }));
+  for (std::size_t i = 1; i < order.size(); ++i, pulse(8))
     if (std::ranges::equal(points.row(order[i]), points.row(order[i - 1])))
       leader[order[i]] = leader[order[i - 1]];
 
   std::vector<Index> kept;
   places_.resize(n);
-  for (Index i = 0; i < n; ++i) {
+  for (Index i = 0; i < n; ++i, pulse()) {
     places_[i] = leader[i] == i ? std::ssize(kept) : places_[leader[i]];
     if (leader[i] == i) kept.push_back(i);
   }
   Matrix<double> means(std::ssize(kept), values.cols());
   std::vector<double> shares(kept.size());
   offsets_ = values.visit([](auto view) { return Matrix<double>(view); });
-  for (Index i = 0; i < n; ++i) absorb(means.row(places_[i]), shares[places_[i]], offsets_.row(i), 1);
+  for (Index i = 0; i < n; ++i, pulse(means.cols()))
+    absorb(means.row(places_[i]), shares[places_[i]], offsets_.row(i), 1);
   for (Index i = 0; i < n; ++i)
     for (Index o = 0; o < means.cols(); ++o) offsets_(i, o) -= means(places_[i], o);
   for (std::size_t j = 0; j < kept.size(); ++j)
@@ -137,6 +141,8 @@ Interpolator::Interpolator(const Table& points, const Table& values, Chart chart
                            Executor& executor)
     : chart_(std::move(chart)) {
   validate(points, values, chart_, options, executor);
+  require_memory(8.0 * points.rows() * (3 * points.cols() + 2 * values.cols() + 8),
+                 "the interpolator's copy of the points", "use fewer");
   Scatter scatter = merge_duplicates(chart_.map(points), values, options);
   require_finite(scatter.points, "y under inv_cov");
   const Index n = scatter.points.rows(), d = scatter.points.cols(),

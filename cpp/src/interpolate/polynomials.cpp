@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "linalg/gram_schmidt.hpp"
+
 namespace rbfnet {
 
 Polynomials::Polynomials(const Matrix<double>& points, int degree) : monomials_(points.cols(), degree) {
@@ -21,33 +23,18 @@ void Polynomials::evaluate(View<const double> x, Index row, double* scaled, doub
   monomials_.evaluate(scaled, monomials);
 }
 
-// Gram-Schmidt, twice over, in scalar code, so that the rank is the same on every instruction set.
-Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double resolution,
-                                            Executor& executor) const {
+Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double resolution) const {
   const Index n = points.rows();
-  Matrix<double> q(size(), n), r(size(), size());
+  Matrix<double> q(size(), n);
   std::vector<double> scaled(points.cols()), monomials(size());
   for (Index i = 0; i < n; ++i) {
     evaluate(points, i, scaled.data(), monomials.data());
     for (Index j = 0; j < size(); ++j) q(j, i) = monomials[j];
   }
   const double noise = std::sqrt(double(n)) * std::max(1e-13, 4 * resolution / std::ranges::min(half_));
+  Matrix<double> r = orthonormalize(q, noise);
   Index rank = 0;
-  for (Index j = 0; j < size(); ++j, executor.checkpoint()) {
-    const auto row = q.row(j);
-    const auto overlap = [&](Index other) { return dot(row, q.row(other)); };
-    for (Index step = 0; step < 2 * j; ++step) {
-      const Index other = step % j;
-      const double share = overlap(other);
-      for (Index i = 0; i < n; ++i) row[i] -= share * q(other, i);
-      r(other, j) += share;
-    }
-    const double length = std::sqrt(overlap(j));
-    const bool is_independent = j == 0 || length > noise;
-    for (double& value : row) value = is_independent ? value / length : 0;
-    r(j, j) = is_independent ? length : 0;
-    rank += is_independent;
-  }
+  for (Index j = 0; j < size(); ++j) rank += r(j, j) > 0;
   return {std::move(q), std::move(r), rank};
 }
 

@@ -21,7 +21,7 @@ class Polynomials {
     Matrix<double> r;  // size × size, upper triangular
     Index rank;
   };
-  Factors factorize(const Matrix<double>& points, double resolution, Executor& executor) const;
+  Factors factorize(const Matrix<double>& points, double resolution) const;
 
   // Adds Σ coefficients · monomials to `values`, and its derivatives to `gradients` unless that has no data.
   void add(View<const double> x, const Matrix<double>& coefficients, View<double> values,

@@ -1,12 +1,12 @@
 #include "linalg/symmetric.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
 #include <utility>
 
+#include "linalg/spectrum.hpp"
 #include "runtime/errors.hpp"
 
 namespace rbfnet {
@@ -22,7 +22,8 @@ std::optional<Matrix<double>> pivoted_cholesky(Matrix<double> rest) {
   const double negligible = 4 * d * kEpsilon;
   Matrix<double> factor(d, d);
   Index rank = 0;
-  for (; rank < d; ++rank) {
+  Pulse pulse;
+  for (; rank < d; ++rank, pulse(d * d)) {
     Index pivot = 0;
     for (Index i = 1; i < d; ++i)
       if (rest(i, i) > rest(pivot, pivot)) pivot = i;
@@ -64,28 +65,16 @@ bool rotate_apart(std::span<double> a, std::span<double> b) {
 void orthogonalize_rows(Matrix<double>& rows) {
   constexpr int kMaxSweeps = 60;  // a few suffice, as convergence is quadratic
   bool rotated = true;
+  Pulse pulse;
   for (int sweep = 0; rotated && sweep < kMaxSweeps; ++sweep) {
     rotated = false;
     for (Index i = 0; i < rows.rows(); ++i)
-      for (Index j = i + 1; j < rows.rows(); ++j) rotated |= rotate_apart(rows.row(i), rows.row(j));
+      for (Index j = i + 1; j < rows.rows(); ++j, pulse(rows.cols()))
+        rotated |= rotate_apart(rows.row(i), rows.row(j));
   }
 }
 
 }  // namespace
-
-Spectrum eigendecompose(View<const double> symmetric) {
-  const Index d = symmetric.rows;
-  Eigen::MatrixXd dense(d, d);
-  for (Index i = 0; i < d; ++i)
-    for (Index j = 0; j < d; ++j) dense(j, i) = symmetric(i, j);
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(dense);
-  Spectrum spectrum{std::vector<double>(d), Matrix<double>(d, d)};
-  for (Index k = 0; k < d; ++k) {
-    spectrum.values[k] = solver.eigenvalues()(d - 1 - k);
-    std::copy_n(solver.eigenvectors().col(d - 1 - k).data(), d, spectrum.vectors.row(k).data());
-  }
-  return spectrum;
-}
 
 Matrix<double> semidefinite_factor(View<const double> matrix, std::string_view name) {
   // Everything is judged at a unit diagonal, so that the features' units do not matter.
@@ -116,7 +105,8 @@ Matrix<double> semidefinite_factor(View<const double> matrix, std::string_view n
 
 Matrix<double> square_of_factor(View<const double> factor) {
   Matrix<double> square(factor.cols, factor.cols);
-  for (Index k = 0; k < factor.rows; ++k)
+  Pulse pulse;
+  for (Index k = 0; k < factor.rows; ++k, pulse(square.size()))
     for (Index i = 0; i < factor.cols; ++i)
       for (Index j = 0; j < factor.cols; ++j) square(i, j) += factor(k, i) * factor(k, j);
   return square;
@@ -128,9 +118,10 @@ Matrix<double> square_of_factor(View<const double> factor) {
 Matrix<double> symmetric_factor(View<const double> factor) {
   if (factor.rows == 0) return Matrix<double>(factor.cols, factor.cols);
   // This start leaves the rotations little to do unless the units are uneven.
-  const Matrix<double> turn = eigendecompose(square_of_factor(factor.transposed())).vectors;
+  const Matrix<double> turn = eigendecompose(square_of_factor(Matrix<double>(factor.transposed()))).vectors;
   Matrix<double> rows(factor.rows, factor.cols);
-  for (Index i = 0; i < rows.rows(); ++i)
+  Pulse pulse;
+  for (Index i = 0; i < rows.rows(); ++i, pulse(rows.size()))
     for (Index k = 0; k < rows.rows(); ++k)
       for (Index j = 0; j < rows.cols(); ++j) rows(i, j) += turn(i, k) * factor(k, j);
   orthogonalize_rows(rows);

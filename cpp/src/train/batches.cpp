@@ -18,7 +18,8 @@ Batches<T>::Batches(const Samples& samples, const Scaling& scaling, const Target
   const double weight_scale = n_rows_ / samples.total_weight();
   panels_ = Matrix<T>(round_up(n_rows_, kBlockRows) / lanes_, (n_features_ + n_targets + 2) * lanes_);
   Matrix<double> storage;
-  for (Index first = 0; first < n_rows_; first += lanes_) {
+  Pulse pulse;
+  for (Index first = 0; first < n_rows_; first += lanes_, pulse(panels_.cols())) {
     const Index count = std::min(lanes_, n_rows_ - first);
     const Table X = samples.features(first, count, storage);
     const Matrix<double> y = n_classes_ > 0 ? Matrix<double>() : samples.targets(first, count);

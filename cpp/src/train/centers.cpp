@@ -9,9 +9,9 @@
 namespace rbfnet {
 
 std::vector<Index> distinct_rows(const Matrix<double>& X, Index count, Random& random) {
-  const auto precedes = [&](Index a, Index b) {
-    return std::ranges::lexicographical_compare(X.row(a), X.row(b));
-  };
+  Pulse pulse;
+  const auto precedes = pulse.during(
+      [&](Index a, Index b) { return std::ranges::lexicographical_compare(X.row(a), X.row(b)); });
   std::set<Index, decltype(precedes)> seen(precedes);
   std::vector<Index> chosen;
   for (const Index row : random.permutation(X.rows()))

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "linalg/gram.hpp"
+#include "linalg/gram_schmidt.hpp"
+#include "linalg/spectrum.hpp"
 #include "linalg/symmetric.hpp"
 #include "model/activations.hpp"
 #include "runtime/host.hpp"
@@ -25,10 +27,12 @@ std::vector<double> robust_weights(const Matrix<double>& standardized, std::span
   return robust;
 }
 
-Matrix<double> pseudo_inverse(const Spectrum& spectrum, double shift) {
+Matrix<double> pseudo_inverse(Spectrum spectrum, double shift) {
   const Index rank =
       std::ranges::count_if(spectrum.values, [&](double v) { return v > kCollinear * spectrum.values[0]; });
-  return recompose(spectrum, rank, [&](double value) { return 1 / (value + shift); });
+  for (Index k = 0; k < rank; ++k)
+    for (double& x : spectrum.vectors.row(k)) x /= std::sqrt(spectrum.values[k] + shift);
+  return square_of_factor(spectrum.vectors.view().row_range(0, rank));
 }
 
 // Each cluster's scatter about its centre, shrunk towards that of all clusters together: a cluster of one row
@@ -47,8 +51,8 @@ Matrix<double> cluster_covariances(const Units& units, bool is_full, const Study
   };
   // A little of the whole data's shape keeps every direction alive when clusters are single rows.
   const double whole_share = 0.05 * std::pow(double(m), -2.0 / d);
-  for (Index i = 0; i < rows.rows(); ++i) {
-    if (i % 256 == 0) study.executor.checkpoint();
+  Pulse pulse;
+  for (Index i = 0; i < rows.rows(); ++i, pulse(size)) {
     const double weight = weights[i] * to_rows;
     for (Index k = 0; k < d; ++k) offset[k] = rows(i, k) - centers(nearest[i].unit, k);
     add(scatter.row(nearest[i].unit), weight);
@@ -119,21 +123,6 @@ Matrix<double> robust_covariance(const Matrix<double>& standardized, std::span<c
   return covariance;
 }
 
-// Gram-Schmidt. A row that the earlier ones span stays 0.
-void orthonormalize(Matrix<double>& rows) {
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const auto row = rows.row(i);
-    const auto overlap = [&](Index other) { return dot(row, rows.row(other)); };
-    const double before = overlap(i);
-    for (Index other = 0; other < i; ++other) {
-      const double share = overlap(other);
-      for (Index k = 0; k < rows.cols(); ++k) row[k] -= share * rows(other, k);
-    }
-    const double square = overlap(i), factor = square > 1e-20 * before ? 1 / std::sqrt(square) : 0;
-    for (double& x : row) x *= factor;
-  }
-}
-
 }  // namespace
 
 // Subspace iteration: a start for training need not be exact, and d³ would be too slow.
@@ -149,7 +138,7 @@ Matrix<double> leading_axes(const Matrix<double>& standardized, Index rank, Exec
     executor.for_each(rank, 2.0 * rank * covariance.size(), [&](Index i) {
       for (Index k = 0; k < axes.cols(); ++k) axes(i, k) = dot(before.row(i), covariance.row(k));
     });
-    orthonormalize(axes);
+    orthonormalize(axes, 1e-10 * std::sqrt(dot(axes.row(0), axes.row(0))));
   }
   return axes;
 }
@@ -163,6 +152,8 @@ Units shared_metric(const Study& study, Covariance form) {
               options.basis,
               options.norm};
   if (is_dense(form)) {
+    require_memory(48.0 * d * d, concat("a covariance matrix of ", d, " features"),
+                   "leave covariance at 'auto'");
     const Spectrum axes = eigendecompose(
         robust_covariance(study.scaling.standardize(study.X), study.sample.weights(), study.executor));
     // With few rows for the features, the smallest variances are underestimates.

@@ -127,7 +127,9 @@ std::vector<Index> wild_rows(const Samples& samples, Random random) {
   const Scaling scaling(samples.subsample(kScalingRows, random).features());
   std::vector<Index> rows;
   Matrix<double> storage;
-  for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
+  Pulse pulse;
+  for (Index first = 0; first < samples.size();
+       first += kRowsAtOnce, pulse(kRowsAtOnce * samples.n_features())) {
     const Table X = samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
     for (Index i = 0; i < X.rows(); ++i) {
       bool is_wild = false;

@@ -167,7 +167,8 @@ Network to_network(const Units& units, const Scaling& scaling, Index n_outputs) 
   // ln(1/σ) in standardised features is split into a part for each feature, one for each unit, and the rest.
   Matrix<double> logs(m, d);
   std::vector<double> unit_logs(m);
-  for (Index j = 0; j < m; ++j) {
+  Pulse pulse;
+  for (Index j = 0; j < m; ++j, pulse(8 * d)) {
     for (Index k = 0; k < d; ++k) {
       logs(j, k) = std::log(lengths(j % lengths.rows(), k) * scaling.spread[k] / units.width(j, k));
       network.relevance(0, k) += logs(j, k) / m;

@@ -29,7 +29,8 @@ Points as_points(const Samples& samples) {
   Points points;
   points.X = samples.features();
   points.values = samples.n_classes() > 0 ? Matrix<double>(n, samples.n_classes()) : samples.targets(0, n);
-  for (Index i = 0; i < n; ++i) {
+  Pulse pulse;
+  for (Index i = 0; i < n; ++i, pulse()) {
     if (samples.n_classes() > 0) points.values(i, samples.label(i)) = 1;
     points.weights.push_back(samples.weight(i));
   }
@@ -38,8 +39,8 @@ Points as_points(const Samples& samples) {
 
 // A copy left behind would predict a row perfectly and drive the width to 0, so copies become one point.
 // They stay apart if they outnumber every feature's values: new rows will then fall on the same places.
-Points without_copies(Points points, bool by_values, Executor& executor) {
-  Points distinct = pool(points, group_copies(points, by_values, executor));
+Points without_copies(Points points, bool by_values) {
+  Points distinct = pool(points, group_copies(points, by_values));
   const std::size_t n_copies = points.size() / distinct.size();
   for (Index f = 0; f < distinct.X.cols(); ++f) {
     std::set<double> levels;
@@ -132,7 +133,7 @@ class ParzenSearch {
       : options_(options),
         has_classes_(samples.n_classes() > 0),
         executor_(executor),
-        raw_(without_copies(as_points(samples), has_classes_ && options.n_centers, executor)),
+        raw_(without_copies(as_points(samples), has_classes_ && options.n_centers)),
         scaling_(raw_.X),
         features_(varying_features(scaling_)),
         points_(standardized()) {}
@@ -160,7 +161,8 @@ class ParzenSearch {
 
   Points standardized() const {
     Points points{Matrix<double>(raw_.size(), n_features()), raw_.values, raw_.weights};
-    for (Index i = 0; i < points.size(); ++i)
+    Pulse pulse;
+    for (Index i = 0; i < points.size(); ++i, pulse(n_features()))
       for (Index f = 0; f < n_features(); ++f)
         points.X(i, f) =
             std::clamp(scaling_.standardize(raw_.X(i, features_[f]), features_[f]), -kFarOut, kFarOut);

@@ -48,7 +48,8 @@ Points pool(const Points& points, const Grouping& groups) {
   const Index count = std::ranges::max(groups) + 1;
   Points means{Matrix<double>(count, points.X.cols()), Matrix<double>(count, points.values.cols()),
                std::vector<double>(count)};
-  for (Index i = 0; i < points.size(); ++i) {
+  Pulse pulse;
+  for (Index i = 0; i < points.size(); ++i, pulse(8 + points.X.cols())) {
     const Index j = groups[i];
     double weight_so_far = means.weights[j];
     absorb(means.X.row(j), weight_so_far, points.X.row(i), points.weights[i]);
@@ -57,15 +58,13 @@ Points pool(const Points& points, const Grouping& groups) {
   return means;
 }
 
-Grouping group_copies(const Points& points, bool by_values, Executor& executor) {
-  constexpr Index kComparisonsPerCheckpoint = 1 << 14;
-  Index n_comparisons = 0;
-  const auto precedes = [&](Index a, Index b) {
-    if (++n_comparisons % kComparisonsPerCheckpoint == 0) executor.checkpoint();
+Grouping group_copies(const Points& points, bool by_values) {
+  Pulse pulse;
+  const auto precedes = pulse.during([&](Index a, Index b) {
     const Matrix<double>& key =
         by_values && std::ranges::equal(points.X.row(a), points.X.row(b)) ? points.values : points.X;
     return std::ranges::lexicographical_compare(key.row(a), key.row(b));
-  };
+  });
   std::vector<Index> order = singletons(points.size());
   std::ranges::sort(order, precedes);
   Grouping groups(points.size());

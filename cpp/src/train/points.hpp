@@ -27,7 +27,7 @@ Points pool(const Points& points, const Grouping& groups);
 
 // Groups the points that share a position, and with `by_values` their values too. The groups are in sorted
 // order, whatever the order of the points.
-Grouping group_copies(const Points& points, bool by_values, Executor& executor);
+Grouping group_copies(const Points& points, bool by_values);
 
 // Up to `count` clusters by k-means. With `by_class`, the values mark classes, which no cluster mixes.
 Grouping group_clusters(const Points& points, Index count, bool by_class, Random random, Executor& executor);

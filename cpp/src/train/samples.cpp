@@ -41,7 +41,8 @@ Matrix<double> Samples::features() const {
 
 Matrix<double> Samples::targets(Index first, Index count) const {
   Matrix<double> targets(count, n_outputs());
-  for (Index i = 0; i < count; ++i) {
+  Pulse pulse;
+  for (Index i = 0; i < count; ++i, pulse(targets.cols())) {
     if (n_classes_ > 2) {
       targets(i, label(first + i)) = 1;
     } else {
@@ -54,7 +55,10 @@ Matrix<double> Samples::targets(Index first, Index count) const {
 Samples Samples::select(std::span<const Index> positions) const {
   std::vector<Index> rows;
   std::vector<double> selected_weights;
+  rows.reserve(positions.size());
+  Pulse pulse;
   for (const Index i : positions) {
+    pulse(8);
     rows.push_back(row(i));
     if (!weights().empty()) selected_weights.push_back(weight(i));
   }
@@ -77,13 +81,14 @@ Samples Samples::subsample(Index most, Random& random) const {
   }
   // Each class is thinned by its own factor, and its remaining rows weigh that much more.
   std::vector<Index> unseen(n_classes_), wanted(n_classes_), positions;
-  for (Index i = 0; i < size(); ++i) ++unseen[label(i)];
+  Pulse pulse;
+  for (Index i = 0; i < size(); ++i, pulse()) ++unseen[label(i)];
   const std::vector<Index> sizes = unseen;
   const auto quota = [&](Index c) {
     return std::min(sizes[c], std::max(ceil_div(most * sizes[c], size()), ceil_div(most, 8 * n_classes_)));
   };
   for (Index c = 0; c < n_classes_; ++c) wanted[c] = quota(c);
-  for (Index i = 0; i < size(); ++i) {
+  for (Index i = 0; i < size(); ++i, pulse()) {
     const Index c = label(i);
     if (random.below(unseen[c]--) < wanted[c]) {
       positions.push_back(i);

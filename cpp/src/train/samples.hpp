@@ -40,7 +40,8 @@ class Samples {
   template <class Use>
   void for_each_target(Use use) const {
     constexpr Index kRowsAtOnce = 256;
-    for (Index first = 0; first < size(); first += kRowsAtOnce) {
+    Pulse pulse;
+    for (Index first = 0; first < size(); first += kRowsAtOnce, pulse(kRowsAtOnce * n_outputs())) {
       const Matrix<double> y = targets(first, std::min(kRowsAtOnce, size() - first));
       for (Index i = 0; i < y.rows(); ++i) use(y.row(i), weight(first + i));
     }

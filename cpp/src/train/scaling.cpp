@@ -11,10 +11,11 @@ struct Moments {
   double mean, deviation;
 };
 
-Moments winsorized_moments(std::vector<double>& column) {
+Moments winsorized_moments(std::vector<double>& column, Pulse& pulse) {
   const Index n = std::ssize(column);
   const auto order_statistic = [&](Index rank) {
     std::ranges::nth_element(column, column.begin() + rank);
+    pulse(n);
     return column[rank];
   };
   // Values are pulled in to one span beyond the central 96%, which leaves ordinary data as it is.
@@ -44,16 +45,18 @@ Moments winsorized_moments(std::vector<double>& column) {
 
 Scaling::Scaling(const Matrix<double>& X) {
   std::vector<double> column(X.rows());
+  Pulse pulse;
   for (Index k = 0; k < X.cols(); ++k) {
     for (Index i = 0; i < X.rows(); ++i) column[i] = X(i, k);
-    const auto [mean, deviation] = winsorized_moments(column);
+    const auto [mean, deviation] = winsorized_moments(column, pulse);
     origin.push_back(mean);
     spread.push_back(deviation);
   }
 }
 
 Matrix<double> Scaling::standardize(Matrix<double> X) const {
-  for (Index i = 0; i < X.rows(); ++i)
+  Pulse pulse;
+  for (Index i = 0; i < X.rows(); ++i, pulse(X.cols()))
     for (Index k = 0; k < X.cols(); ++k) X(i, k) = is_constant(k) ? 0 : standardize(X(i, k), k);
   return X;
 }
