@@ -294,11 +294,8 @@ class RMLP(Estimator, Storable, stored_as="RMLP"):
 
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
         state = self._fitted()
-        parameters = self._stored_parameters(state)
-        if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
-            parameters["random_state"] = None
         return {
-            "parameters": parameters,
+            "parameters": self._stored_parameters(state),
             "network": state["_network_"].__getstate__(),
             "report": state["report_"],
         }
