@@ -48,14 +48,18 @@ class Ladder {
     });
   }
 
-  // The same on this thread, and only ever with a Layer<double>.
+  // The same on this thread.
+  template <class Sink>
+  void walk(const Table& X, bool in_float32, Index extra_rows, Sink&& sink) const {
+    Scratch<std::byte> scratch(scratch_bytes(extra_rows));
+    descend(in_float32 ? 0 : n_float32_rungs_, X, 0, X.rows(), scratch.data(), sink);
+  }
+  // And only ever with a Layer<double>.
   template <class Sink>
   void walk(const Table& X, Index extra_rows, Sink&& sink) const {
-    Scratch<std::byte> scratch(scratch_bytes(extra_rows));
-    auto in_float64 = [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
+    walk(X, false, extra_rows, [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
       if constexpr (std::is_same_v<T, double>) sink(layer, block, row);
-    };
-    descend(n_float32_rungs_, X, 0, X.rows(), scratch.data(), in_float64);
+    });
   }
 
  private:

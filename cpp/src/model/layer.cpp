@@ -9,6 +9,18 @@
 #include "linalg/symmetric.hpp"
 
 namespace rbfnet {
+namespace {
+
+template <class T>
+Matrix<T> select_rows(const Matrix<T>& matrix, std::span<const Index> rows) {
+  if (matrix.empty()) return {};
+  Matrix<T> selected(std::ssize(rows), matrix.cols());
+  for (Index k = 0; k < matrix.cols(); ++k)
+    for (Index i = 0; i < selected.rows(); ++i) selected(i, k) = matrix(rows[i], k);
+  return selected;
+}
+
+}  // namespace
 
 template <class T>
 Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, Form form)
@@ -33,6 +45,23 @@ Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, 
   if (form == Form::expanded) expand_centers(metric);
   if (form == Form::expanded || local_ <= LocalMetric::scalar) put_centers_in_lanes();
 }
+
+template <class T>
+Layer<T>::Layer(const Layer& whole, std::span<const Index> units)
+    : kernels_(whole.kernels_),
+      basis_(whole.basis_),
+      norm_(whole.norm_),
+      local_(whole.local_),
+      form_(whole.form_),
+      is_exact_(whole.is_exact_),
+      origin_(whole.origin_),
+      scales_(whole.scales_),
+      zeros_(whole.zeros_),
+      projection_(whole.projection_),
+      centers_(select_rows(whole.centers_, units)),
+      factors_(select_rows(whole.factors_, units)),
+      coefficients_(select_rows(whole.coefficients_, units)),
+      constants_(select_rows(whole.constants_, units)) {}
 
 template <class T>
 bool Layer<T>::subtracts_exactly(const Units& units, const Metric& metric, Form form) {
@@ -71,7 +100,7 @@ void Layer<T>::expand_centers(const Metric& metric) {
   const Index r = rank();
   const double scale = argument_scale(basis_);
   coefficients_ = Matrix<T>(count(), r + (local_ == LocalMetric::none ? 0 : quadratic_count(r, local_)));
-  constants_.resize(count());
+  constants_ = Matrix<T>(count(), 1);
   for (Index j = 0; j < count(); ++j) {
     const auto center = centers_.row(j);
     const auto factor = metric.factors.row(j);
@@ -94,7 +123,7 @@ void Layer<T>::expand_centers(const Metric& metric) {
       coefficients_(j, k) = T(-2 * pull);
       constant += pull * center[k];
     }
-    constants_[j] = T(constant);
+    constants_(j, 0) = T(constant);
   }
 }
 
@@ -143,7 +172,7 @@ const T* Layer<T>::row_offsets(const RowBlock<T>& block) const {
 
 template <class T>
 Expansion<T> Layer<T>::expansion(const RowBlock<T>& block, Index first, Index count) const {
-  return {coefficients_.view().row_range(first, count), &constants_[first], block.features,
+  return {coefficients_.view().row_range(first, count), &constants_(first, 0), block.features,
           row_offsets(block)};
 }
 

@@ -34,6 +34,8 @@ template <class T>
 class Layer {
  public:
   Layer(const Units& units, const Metric& metric, const Extent& extent, Form form);
+  // Some of the units of another, for blocks that it has loaded. It does not measure single rows.
+  Layer(const Layer& whole, std::span<const Index> units);
 
   // Whether rows and centres reach the subtraction unrounded, so that the error is relative to the distance.
   static bool subtracts_exactly(const Units& units, const Metric& metric, Form form);
@@ -100,7 +102,7 @@ class Layer {
   Matrix<T> centers_;       // S(c − origin), or Sc if exact
   Matrix<T> factors_;       // as Differences takes them
   Matrix<T> coefficients_;  // of the expansion's terms, a row for each centre
-  Buffer<T> constants_;     // and its constant term
+  Matrix<T> constants_;     // and its constant term
   // For each panel of centres: their coordinates or coefficients, then a row of their factors or constants.
   Matrix<T> center_panels_;
 };

@@ -2,10 +2,12 @@
 #include "model/model.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "model/vicinity.hpp"
 #include "runtime/errors.hpp"
 
 namespace rbfnet {
@@ -131,10 +133,40 @@ PackedReadout<T>::PackedReadout(const Readout& readout, const std::vector<double
   }
 }
 
+template <class T>
+PackedReadout<T>::PackedReadout(const PackedReadout& whole, std::span<const Index> units)
+    : weights(whole.weights.rows(), round_up(std::ssize(units), kMaxLanes)),
+      tail(whole.tail),
+      seeds(whole.seeds) {
+  for (Index o = 0; o < weights.rows(); ++o)
+    for (Index i = 0; i < std::ssize(units); ++i) weights(o, i) = whole.weights(o, units[i]);
+}
+
+template struct PackedReadout<float>;
+template struct PackedReadout<double>;
+
+// Without a lock, which a fork could leave held: threads that race each build one, and the first is kept.
+struct Model::LazyVicinity {
+  ~LazyVicinity() { delete built.load(); }
+  std::atomic<const Vicinity*> built = nullptr;
+};
+
+const Vicinity* Model::vicinity(Index n_rows, bool in_float32, Executor& executor) const {
+  if (!Vicinity::may_pay(units_, n_rows)) return nullptr;
+  if (!vicinity_->built) {
+    auto fresh = std::make_unique<const Vicinity>(units_, readout_, executor);
+    if (const Vicinity* none = nullptr; vicinity_->built.compare_exchange_strong(none, fresh.get()))
+      fresh.release();
+  }
+  const Vicinity* built = vicinity_->built;
+  return built->pays(n_rows, in_float32) ? built : nullptr;
+}
+
 Model::Model(Units units, Readout readout, Executor& executor)
     : units_(std::move(units)),
       readout_(std::move(readout)),
       ladder_(make_ladder(units_, readout_, executor)),
-      packed_({readout_, ladder_.origin()}, {readout_, ladder_.origin()}) {}
+      packed_({readout_, ladder_.origin()}, {readout_, ladder_.origin()}),
+      vicinity_(std::make_shared<LazyVicinity>()) {}
 
 }  // namespace rbfnet

@@ -1,6 +1,7 @@
 // A fitted network: immutable, and safe to share between threads.
 #pragma once
 
+#include <memory>
 #include <tuple>
 #include <vector>
 
@@ -25,11 +26,15 @@ void require_normalizable(Basis basis, bool normalize);
 template <class T>
 struct PackedReadout {
   PackedReadout(const Readout& readout, const std::vector<double>& origin);
+  // For some of the units.
+  PackedReadout(const PackedReadout& whole, std::span<const Index> units);
 
   Matrix<T> weights;  // padded with zeros to whole panels; if normalised, times counts, and counts last
   Matrix<T> tail;     // the linear part if any, then the value at the origin
   Buffer<T> seeds;    // where the sums start: kVanishing times the weights if normalised
 };
+
+class Vicinity;
 
 class Model {
  public:
@@ -55,10 +60,31 @@ class Model {
     return std::get<PackedReadout<T>>(packed_);
   }
 
+  // Null unless leaving out far units pays on this many rows. It is built when first needed.
+  const Vicinity* vicinity(Index n_rows, bool in_float32, Executor& executor) const;
+  template <class Q>
+  struct Job {
+    View<const Q> X;
+    View<Q> values, gradients;  // the latter may have no columns
+    Index extra_rows;           // these two as in Ladder::for_each_block
+    double extra_work;
+
+    Job row_range(Index first, Index count) const {
+      return {X.row_range(first, count), values.row_range(first, count), gradients.row_range(first, count),
+              extra_rows, extra_work};
+    }
+  };
+  // Calls `sink(prediction, values, gradients)` on every block of rows, with the units that can matter to it.
+  template <class Q, class Sink>
+  void for_each_block(const Job<Q>& job, Executor& executor, Sink sink) const;
+
+  struct LazyVicinity;
+
   Units units_;
   Readout readout_;
   Ladder ladder_;
   std::tuple<PackedReadout<float>, PackedReadout<double>> packed_;
+  std::shared_ptr<LazyVicinity> vicinity_;
 };
 
 }  // namespace rbfnet

@@ -4,6 +4,7 @@
 
 #include "kernels/dispatch.hpp"
 #include "model/model.hpp"
+#include "model/vicinity.hpp"
 
 namespace rbfnet {
 namespace {
@@ -35,7 +36,8 @@ class BlockPrediction {
     });
   }
 
-  void sum_with_rows_in_lanes() {
+  void sum(bool has_few_rows) {
+    if (has_few_rows && layer_.measures_single_rows()) return sum_with_centers_in_lanes();
     if (n_sums() == 1) return layer_.sum(block_, readout_.weights.data(), sums_);
     sum_tiles(nullptr, [](Index, Index, const T*) {});
   }
@@ -121,36 +123,99 @@ class BlockPrediction {
   T* sums_;
 };
 
-}  // namespace
+// The units that matter to one cell, as whichever rung its blocks take needs them.
+class NearUnits {
+ public:
+  explicit NearUnits(std::vector<Index> units) : units_(std::move(units)) {}
+
+  template <class T>
+  BlockPrediction<T> prediction(const Layer<T>& layer, const RowBlock<T>& block,
+                                const PackedReadout<T>& readout) {
+    auto& part = std::get<std::optional<Part<T>>>(parts_);
+    if (!part || part->source != &layer) part.emplace(layer, readout, units_);
+    return {part->layer, block, part->readout};
+  }
+
+ private:
+  template <class T>
+  struct Part {
+    Part(const Layer<T>& layer, const PackedReadout<T>& readout, std::span<const Index> units)
+        : source(&layer), layer(layer, units), readout(readout, units) {}
+
+    const Layer<T>* source;
+    Layer<T> layer;
+    PackedReadout<T> readout;
+  };
+
+  std::vector<Index> units_;
+  std::tuple<std::optional<Part<float>>, std::optional<Part<double>>> parts_;
+};
 
 template <class Q>
-void Model::predict(View<const Q> X, View<Q> out, Executor& executor) const {
+void scatter_rows(View<const Q> from, std::span<const Index> rows, View<Q> to) {
+  for (Index i = 0; i < from.rows; ++i)
+    for (Index k = 0; k < from.cols; ++k) to(rows[i], k) = from(i, k);
+}
+
+}  // namespace
+
+template <class Q, class Sink>
+void Model::for_each_block(const Job<Q>& job, Executor& executor, Sink sink) const {
+  constexpr Index kRowsToSort = 1 << 17;
   constexpr bool kInFloat32 = std::is_same_v<Q, float>;
-  const Index m = units_.count(), k = n_outputs();
-  const bool has_few_rows = 2 * X.rows <= std::min(m, ladder_.max_lanes(kInFloat32));
-  const Index extra_rows = k + 1 + (has_few_rows ? ceil_div(m, ladder_.max_lanes(false)) : 0);
-  ladder_.for_each_block(X, kInFloat32, extra_rows, 2.0 * m * k, executor,
+  const Index n = job.X.rows, step = ceil_div(n, ceil_div(n, kRowsToSort) + (n == 0));
+  Index done = 0;
+  if (const Vicinity* near = job.X.cols == n_features() ? vicinity(step, kInFloat32, executor) : nullptr) {
+    for (; done < n; done += step) {
+      const Job<Q> part = job.row_range(done, std::min(step, n - done));
+      const auto cells = near->sort(part.X, ladder_.max_lanes(kInFloat32), executor);
+      if (!cells) break;
+      executor.for_each(std::ssize(cells->cells), part.X.rows * work_per_row() / 8, [&](Index index) {
+        const Vicinity::Cell cell = cells->cells[index];
+        const auto rows = std::span(cells->order).subspan(cell.begin, cell.end - cell.begin);
+        const Matrix<double> X = Table(part.X).gather(rows);
+        NearUnits units(near->units_near(X, *cells, cell, kInFloat32));
+        Matrix<Q> values(X.rows(), part.values.cols), gradients(X.rows(), part.gradients.cols);
+        ladder_.walk(X, kInFloat32, job.extra_rows,
+                     [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
+                       sink(units.prediction(layer, block, packed<T>()),
+                            values.view().row_range(row, block.n_rows),
+                            gradients.view().row_range(row, block.n_rows));
+                       executor.checkpoint();
+                     });
+        scatter_rows<Q>(values, rows, part.values);
+        scatter_rows<Q>(gradients, rows, part.gradients);
+      });
+    }
+    if (done >= n) return;
+  }
+  ladder_.for_each_block(job.X, kInFloat32, job.extra_rows, job.extra_work, executor,
                          [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
-                           BlockPrediction<T> prediction(layer, block, packed<T>());
-                           if (has_few_rows && layer.measures_single_rows()) {
-                             prediction.sum_with_centers_in_lanes();
-                           } else {
-                             prediction.sum_with_rows_in_lanes();
-                           }
-                           copy(prediction.finish(), out.row_range(row, block.n_rows));
+                           const Job<Q> part = job.row_range(row, block.n_rows);
+                           sink(BlockPrediction<T>(layer, block, packed<T>()), part.values, part.gradients);
                          });
 }
 
 template <class Q>
+void Model::predict(View<const Q> X, View<Q> out, Executor& executor) const {
+  const Index m = units_.count(), k = n_outputs();
+  const bool has_few_rows = 2 * X.rows <= std::min(m, ladder_.max_lanes(std::is_same_v<Q, float>));
+  const Index extra_rows = k + 1 + (has_few_rows ? ceil_div(m, ladder_.max_lanes(false)) : 0);
+  for_each_block<Q>({X, out, {}, extra_rows, 2.0 * m * k}, executor,
+                    [&](auto prediction, View<Q> values, View<Q>) {
+                      prediction.sum(has_few_rows);
+                      copy(prediction.finish(), values);
+                    });
+}
+
+template <class Q>
 void Model::differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const {
-  const Index d = n_features(), k = n_outputs();
-  ladder_.for_each_block(X, std::is_same_v<Q, float>, k + 1 + BlockPrediction<Q>::gradient_rows(d, k),
-                         2 * k * ladder_.work_per_row(), executor,
-                         [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
-                           BlockPrediction<T> prediction(layer, block, packed<T>());
-                           prediction.differentiate(gradients.row_range(row, block.n_rows));
-                           copy(prediction.finish(), values.row_range(row, block.n_rows));
-                         });
+  const Index k = n_outputs(), extra_rows = k + 1 + BlockPrediction<Q>::gradient_rows(n_features(), k);
+  for_each_block<Q>({X, values, gradients, extra_rows, 2 * k * ladder_.work_per_row()}, executor,
+                    [](auto prediction, View<Q> block_values, View<Q> block_gradients) {
+                      prediction.differentiate(block_gradients);
+                      copy(prediction.finish(), block_values);
+                    });
 }
 
 template void Model::differentiate(View<const float>, View<float>, View<float>, Executor&) const;
