@@ -20,8 +20,8 @@ def record(request):
 def race(benchmark):
     """Times `job`, once its answer is known to match `expected`."""
 
-    def run(group, job, expected):
-        tolerance = 2e-4 if expected.dtype == np.float32 else 1e-9
+    def run(group, job, expected, tolerance=None):
+        tolerance = tolerance or (2e-4 if expected.dtype == np.float32 else 1e-9)
         assert np.abs(job() - expected).max() <= tolerance * np.abs(expected).max()
         benchmark.group = group
         benchmark(job)

@@ -5,6 +5,7 @@ from functools import partial
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 from scipy.spatial.distance import cdist
 
 import rbfnet
@@ -14,6 +15,10 @@ both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
 BASES_OF_SQUARE = {
     "multiquadric": lambda q: jnp.sqrt(1 + q),
+    "inverse_multiquadric": lambda q: lax.rsqrt(1 + q),
+    "linear": jnp.sqrt,
+    "quintic": lambda q: q * q * jnp.sqrt(q),
+    "matern32": lambda q: (1 + jnp.sqrt(3 * q)) * jnp.exp(-jnp.sqrt(3 * q)),
     "cauchy": lambda q: 1 / (1 + q),
     "thin_plate": lambda q: q * jnp.log(jnp.maximum(q, 1e-30)) / 2,
     "cubic": lambda q: q * jnp.sqrt(q),
@@ -58,9 +63,9 @@ def gaussian_rivals(X, centers, weights, whiten=None, sigma=1.0, normalize=False
 
 @pytest.fixture
 def against(race, entrant):
-    def run(group, model, X, rivals):
+    def run(group, model, X, rivals, tolerance=None):
         ours = partial(model.predict, X)
-        race(f"predict {group}", (rivals | {"rbfnet": ours})[entrant], ours())
+        race(f"predict {group}", (rivals | {"rbfnet": ours})[entrant], ours(), tolerance)
 
     return run
 
@@ -154,11 +159,38 @@ def test_matrix_per_center(against, d, dtype):
 
 
 @entrants("jax", "numpy")
-def test_narrow_units(against):
+@both_precisions
+@pytest.mark.parametrize(("d", "m"), [(2, 3600), (3, 5000)])
+def test_narrow_units(against, d, m, dtype):
+    """Units as wide as their spacing. The rivals' products lose digits on them."""
     rng = np.random.default_rng(0)
-    X, centers, weights = rng.random((20480, 2)), rng.random((3600, 2)), rng.normal(size=3600)
-    rivals = gaussian_rivals(X, centers, weights, sigma=1 / 60)
-    against("narrow units d=2 m=3600", rbfnet.Model(centers, weights, sigma=1 / 60), X, rivals)
+    X, centers, weights = (
+        array.astype(dtype) for array in (rng.random((40960, d)), rng.random((m, d)), rng.normal(size=m))
+    )
+    rivals = gaussian_rivals(X, centers, weights, sigma=m ** (-1 / d))
+    against(
+        f"{dtype} narrow units d={d} m={m}",
+        rbfnet.Model(centers, weights, sigma=m ** (-1 / d)),
+        X,
+        rivals,
+        tolerance=1e-8 if dtype == "float64" else 1e-2,
+    )
+
+
+@entrants("jax")
+@both_precisions
+@pytest.mark.parametrize("d", [3, 8, 16])
+def test_gradient(race, entrant, d, dtype):
+    """The rival's gradient is written out as a second product, which is faster than differentiating."""
+    X, centers, weights = problem(40960, d, 400, dtype)
+    right = np.c_[centers, np.ones_like(weights)] * weights[:, None]
+
+    def with_jax(x):
+        sums = jnp.exp(traced_squares(x, centers, -0.5)) @ right
+        return sums[:, :-1] - x * sums[:, -1:]
+
+    ours = partial(rbfnet.Model(centers, weights).gradient, X)
+    race(f"gradient {dtype} d={d}", ours if entrant == "rbfnet" else jax_in_blocks(with_jax, X), ours())
 
 
 @entrants("jax", "numpy")

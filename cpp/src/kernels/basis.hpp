@@ -61,13 +61,15 @@ constexpr double growth(Basis basis) {
   }
 }
 
-// Whether φ stays accurate when ρ² carries a small absolute error. A root or a logarithm at 0 magnifies it.
+// Whether φ stays accurate when ρ² carries a small absolute error. An infinite slope at 0 magnifies it.
 constexpr bool is_smooth_in_square(Basis basis) {
   switch (basis) {
     case Basis::gaussian:
     case Basis::multiquadric:
     case Basis::inverse_multiquadric:
     case Basis::cauchy:
+    case Basis::cubic:
+    case Basis::quintic:
     case Basis::matern32:
     case Basis::matern52: return true;
     default: return false;

@@ -51,6 +51,8 @@ struct BasisKernels {
   void (*activate_relative)(T* tile, Index count, T* slopes, T* nearest, T* rescale);
   // sums[lane] += Σᵢ weights[i] · φ(tile[i][lane])
   void (*activate_and_sum)(const T* tile, Index count, const T* weights, T* sums);
+  // `expand` and then that, in one pass. Null for the bases where it is no faster.
+  void (*expand_and_sum)(const Expansion<T>& terms, const T* weights, T* sums);
 };
 
 // Some rows of a matrix whose rows are contiguous, in any order.
@@ -132,8 +134,6 @@ struct Kernels {
   void (*lift)(T* panel, Index count, LocalMetric local);
 
   void (*expand)(const Expansion<T>& terms, T* tile, Index tile_stride);
-  // `expand` and the Gaussian's `activate_and_sum` in one pass.
-  void (*expand_gaussian_sum)(const Expansion<T>& terms, const T* weights, T* sums);
   // `scratch` is a panel of points.cols rows, needed only under a full local metric.
   void (*subtract)(const Differences<T>& terms, Norm norm, LocalMetric local, T* tile, Index tile_stride,
                    T* scratch);

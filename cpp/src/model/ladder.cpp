@@ -21,7 +21,9 @@ constexpr double kMaxReach = sizeof(T) == 4 ? 1e6 : 1e150;
 constexpr Index kMaxFeaturesToExpandFully = 48;
 
 bool can_expand(const Units& units, const Metric& metric) {
-  return units.norm == Norm::euclidean && is_smooth_in_square(units.basis) &&
+  // A spline's weights cancel heavily, and on few features it would gain little for the digits that it risks.
+  const bool is_low_spline = growth(units.basis) >= 3 && metric.rank() <= 3;
+  return units.norm == Norm::euclidean && is_smooth_in_square(units.basis) && !is_low_spline &&
          (metric.local != LocalMetric::full || metric.rank() <= kMaxFeaturesToExpandFully);
 }
 

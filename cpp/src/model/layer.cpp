@@ -211,8 +211,8 @@ template <class T>
 void Layer<T>::sum(const RowBlock<T>& block, const T* weights, T* sums) const {
   for (Index first = 0; first < count(); first += kTileCenters) {
     const Index size = std::min(kTileCenters, count() - first);
-    if (form_ == Form::expanded && basis_ == Basis::gaussian) {
-      kernels_->expand_gaussian_sum(expansion(block, first, size), weights + first, sums);
+    if (form_ == Form::expanded && basis_kernels().expand_and_sum) {
+      basis_kernels().expand_and_sum(expansion(block, first, size), weights + first, sums);
     } else {
       measure(block, first, size);
       basis_kernels().activate_and_sum(block.tile, size, weights + first, sums);

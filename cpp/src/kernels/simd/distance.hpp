@@ -1,7 +1,7 @@
 // Squared distances between some points and the lanes of a panel.
 #pragma once
 
-#include "kernels/simd/math.hpp"
+#include "kernels/simd/bases.hpp"
 #include "kernels/simd/tile.hpp"
 
 namespace rbfnet {
@@ -19,11 +19,22 @@ template <class T>
   sweep_expansion(terms, [=](Index i, Lanes<T> u) { max(u, 0).store(tile + i * tile_stride); });
 }
 
-template <class T>
-[[gnu::flatten]] void expand_gaussian_sum(const Expansion<T>& terms, const T* weights, T* sums) {
+template <Basis B, class T>
+[[gnu::flatten]] void expand_and_sum(const Expansion<T>& terms, const T* weights, T* sums) {
   Lanes<T> sum = 0;
-  sweep_expansion(terms, [&](Index i, Lanes<T> u) { sum = fma(weights[i], decay(u), sum); });
+  sweep_expansion(terms, [&](Index i, Lanes<T> u) {
+    sum = fma(weights[i], respond<B>(B == Basis::gaussian ? u : max(u, 0)).value, sum);
+  });
   (Lanes<T>::load(sums) + sum).store(sums);
+}
+
+// A root or a quotient overlaps the next product. A Matérn has too many steps to fit beside the tile.
+template <Basis B, class T>
+constexpr decltype(BasisKernels<T>::expand_and_sum) fused_sum() {
+  if constexpr (is_smooth_in_square(B) && B != Basis::matern32 && B != Basis::matern52)
+    return expand_and_sum<B, T>;
+  else
+    return nullptr;
 }
 
 template <Norm N, class T>

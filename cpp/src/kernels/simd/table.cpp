@@ -27,11 +27,11 @@ constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
       .scale_lanes = scale_lanes<T>,
       .lift = lift<T>,
       .expand = expand<T>,
-      .expand_gaussian_sum = expand_gaussian_sum<T>,
       .subtract = subtract<T>,
       .gradients = {pull<T>, unlift<T>, multiply<T>, add<T>, make_factors<T>, unmake_factors<T>,
                     expand_units<T>, contract_units<T>, adam<T>},
-      .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>}...},
+      .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>,
+                 fused_sum<Basis(B), T>()}...},
       .selection = {distances_to_point<T>, sum_offsets<T>, scaled_offsets<T>, rank<T>, survey},
   };
 }
