@@ -13,6 +13,7 @@ from ._model import Model
 from ._parzen import GRNN, PNN
 from ._paths import get_cmake_dir, get_include, get_library
 from ._regressor import RBFNetwork
+from ._rmlp import RMLP
 from ._shepard import Shepard
 from ._storage import load
 from ._units import activations, distances
@@ -20,6 +21,7 @@ from ._units import activations, distances
 __all__ = [
     "GRNN",
     "PNN",
+    "RMLP",
     "Clustering",
     "FTFNetwork",
     "Hopfield",
