@@ -46,7 +46,8 @@ py::dict to_dict(const History& history) {
         py::dict("network"_a = trial.network, "n_centers"_a = trial.n_centers, "error"_a = trial.error));
   for (const History::Stage& stage : history.stages)
     stages.append(py::dict("name"_a = stage.name, "steps"_a = stage.steps, "errors"_a = stage.errors));
-  return py::dict("trials"_a = trials, "chosen"_a = history.chosen, "stages"_a = stages);
+  return py::dict("trials"_a = trials, "chosen"_a = history.chosen, "traced"_a = history.traced,
+                  "stages"_a = stages);
 }
 
 py::dict to_dict(const Report& report, const Units& units) {

@@ -26,7 +26,8 @@ struct History {
 
   std::vector<Trial> trials;
   std::optional<Index> chosen;
-  std::vector<Stage> stages;  // that made the chosen network, in order
+  std::optional<Index> traced;  // the chosen trial if that was trained, or else the best one that was
+  std::vector<Stage> stages;    // of the traced trial, in order
 };
 
 // A trace as a few stretches. `n_targets` is the number of squared errors in a loss, or 0 for a log loss.

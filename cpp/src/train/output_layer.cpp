@@ -29,7 +29,6 @@ Outcome adopt(LinearRival rival, Report& report) {
   report.ridge = score.ridge;
   report.degree = 1;
   report.history.chosen.reset();
-  report.history.stages.clear();
   report.solver = "cholesky";
   report.validation_error = std::sqrt(score.loo_error / rival.readout.bias.size());
   report.repairs.emplace_back(

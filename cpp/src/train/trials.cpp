@@ -19,6 +19,12 @@ Covariance starting_form(const FitOptions& options) {
                                                                                 : Covariance::diagonal;
 }
 
+void keep_stages(History& history, const Trial& trial) {
+  if (trial.stages.empty()) return;
+  history.traced = trial.number;
+  history.stages = trial.stages;
+}
+
 }  // namespace
 
 Trials::Trials(Study& study)
@@ -37,10 +43,11 @@ void Trials::record(Trial& trial) {
   const std::string_view methods[] = {"self-organised, ", "", "polished, "};
   const bool has_classes = study_.sample.n_classes() > 0;
   const double error = has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean());
-  trial.number = std::ssize(tried_);
+  trial.number = std::ssize(history_.trials);
   std::string network = concat(methods[int(trial.method)], trial.recipe.describe());
   study_.say(network, has_classes ? ": Brier score " : ": relative RMSE ", std::setprecision(4), error);
-  tried_.push_back({std::move(network), trial.recipe.size, error});
+  history_.trials.push_back({std::move(network), trial.recipe.size, error});
+  if (!history_.traced || error < history_.trials[*history_.traced].error) keep_stages(history_, trial);
 }
 
 void Trials::add_stage(std::vector<History::Stage>& stages, std::string name, const Trace& trace) const {
@@ -171,7 +178,9 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Recipe& recipe) 
 
 LayerChoice Trials::finish(const Trial& trial) {
   constexpr Index kMostCells = 25'000'000, kCellsPerRow = 40;  // a row costs its indices too
-  History history{tried_, trial.number, trial.stages};
+  History history = history_;
+  history.chosen = trial.number;
+  keep_stages(history, trial);
   // Fixed units are better judged by leaving rows out one at a time, or by folds that they were not chosen
   // on.
   if (trial.method == Trial::Method::self_organized)

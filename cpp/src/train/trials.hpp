@@ -55,7 +55,7 @@ class Trials {
   std::vector<Fold> folds_;
   std::vector<Batches<float>> training_, held_out_;
   std::map<Index, Units> sketches_;
-  std::vector<History::Trial> tried_;
+  History history_;
 };
 
 }  // namespace rbfnet
