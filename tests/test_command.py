@@ -43,3 +43,13 @@ def test_a_missing_or_unknown_command_shows_the_usage(command, capsys, arguments
 def test_the_package_runs_as_a_module():
     shown = subprocess.check_output([sys.executable, "-m", "rbfnet", "--version"], text=True)
     assert shown.split() == ["rbfnet", rbfnet.info()["version"]]
+
+
+def test_other_commands_load_neither_the_benchmark_nor_matplotlib(run_python):
+    script = """
+        import sys
+        from rbfnet._command import main
+        main(["info"])
+        print([name for name in sys.modules if name.startswith(("rbfnet._bench.", "matplotlib"))])
+    """
+    assert run_python(script).splitlines()[-1] == "[]"
