@@ -1,0 +1,41 @@
+"""Axes, and text on them that is never read as markup."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._matplotlib import PLAIN, Axes
+from .._text import printable
+
+INK, ACCENT = "#222222", "#d62728"
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot  # a caller who brings axes needs no window system
+
+        return pyplot.subplots(layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be matplotlib Axes or None, but is a {type(ax).__name__}")
+    return ax
+
+
+def label_axes(ax: Axes, horizontal: str, vertical: str) -> None:
+    ax.set_xlabel(printable(horizontal), **PLAIN)
+    ax.set_ylabel(printable(vertical), **PLAIN)
+
+
+def label_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Names the places 0, 1, … from the top down."""
+    ax.set_yticks(range(len(names)), [printable(name) for name in names], **PLAIN)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+
+
+def add_legend(ax: Axes, entries: Sequence[tuple[Any, object]], **placement: Any) -> None:
+    # The texts are set afterwards, since a legend may drop a label that begins with an underscore.
+    legend = ax.legend([handle for handle, _ in entries], ["?"] * len(entries), fontsize="small", **placement)
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=printable(label), **PLAIN)
+
+
+def add_colorbar(ax: Axes, colored: Any, label: str) -> None:
+    ax.figure.colorbar(colored, ax=ax).set_label(printable(label), **PLAIN)

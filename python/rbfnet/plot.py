@@ -1,0 +1,12 @@
+"""Pictures of fitted networks, which need matplotlib.
+
+Each function draws on `ax`, or on a new figure, and returns the axes. None shows or saves the figure.
+"""
+
+from . import _matplotlib as _matplotlib  # first, for its message where matplotlib is missing
+from ._plot.kohonen import u_matrix
+from ._plot.relevance import relevance
+from ._plot.surfaces import decision_regions, fit
+from ._plot.training import training_curve, trials
+
+__all__ = ["decision_regions", "fit", "relevance", "training_curve", "trials", "u_matrix"]
