@@ -15,7 +15,7 @@ import rbfnet
 from rbfnet import _core
 from rbfnet._bench import KERNELS, children, command
 from rbfnet._bench.results import is_disturbed, summarize
-from rbfnet._bench.workloads import WORKLOADS, WrongAnswer
+from rbfnet._bench.workloads import WORKLOADS, WrongAnswer, gaussians
 from rbfnet._command import main
 
 INFO = rbfnet.info()
@@ -130,6 +130,12 @@ def test_operations_are_counted_as_documented():
     assert jobs["lstsq"].flops == pytest.approx(n["lstsq"] * 256 * (257 + 2) + 256**3 / 3)
     assert jobs["weights"].flops == pytest.approx(n["weights"] * 384 * (2 * 16 + 385 + 2) + 384**3 / 3)
     assert jobs["kmeans"].flops is None
+
+
+@pytest.mark.parametrize("shape", [(384, 8, 512), (384, 256, 1024), (384, 32, 512), (1536, 16, 384)])
+def test_no_counted_pair_is_negligible(shape):
+    """`predict` may skip terms below float32's rounding."""
+    assert gaussians(*shape).min() > 1e-3
 
 
 def test_figures_follow_from_the_laps_of_all_rounds():

@@ -62,7 +62,7 @@ def squared_distances(X: Floats, centers: Floats) -> Floats:
 
 @cache
 def gaussians(n: int, d: int, m: int) -> Floats:
-    """Units of width √d, which are neither flat nor vanishing at normal rows."""
+    """Units of width √d, which matter to every row: narrower ones could be skipped and yet be counted."""
     return np.exp(squared_distances(normal(n, d), normal(m, d)) / (-2 * d))
 
 
