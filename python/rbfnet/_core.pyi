@@ -7,6 +7,7 @@ from ._inputs import Floats, Numbers
 
 version: str
 compiler: str
+has_fma: bool
 isa: str
 available_isas: tuple[str, ...]
 
@@ -167,6 +168,7 @@ def kmeans(
     online: bool,
     n_threads: int,
 ) -> tuple[Floats, NDArray[np.int32], Floats, float, int]: ...
+def multiply_adds(in_float32: bool, n_tasks: int, n_threads: int) -> int: ...
 def lstsq(A: Floats, b: Floats, ridge: float | None, n_threads: int) -> Floats: ...
 def fit(
     X: Floats,
