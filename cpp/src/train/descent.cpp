@@ -21,6 +21,13 @@ double mean_square_activation(const Units& units, const Samples& rows, Executor&
   return std::inner_product(values.data(), values.data() + values.size(), values.data(), 0.0) / values.size();
 }
 
+double least_squares_ridge(const Units& units, int degree, const Study& study) {
+  constexpr Index kLeastRows = 2000, kRowsPerUnit = 4;
+  Random random(0);
+  const Samples rows = study.sample.subsample(std::max(kLeastRows, kRowsPerUnit * units.count()), random);
+  return ReadoutProblem(units, rows, study.options, degree, std::nullopt, false, study.executor).ridge();
+}
+
 ForEachKind<bool> output_kinds(int degree) {
   ForEachKind<bool> trained{};
   trained[kWeights] = true;
@@ -185,7 +192,9 @@ Validation validate_log_loss(const Units& units, int degree, const std::vector<F
 
   Validation best;
   double ridge = study.sample.mean_weight();
-  for (int rises = 0, step = 0; rises < 2 && step < 12; ridge /= 8, ++step) {
+  // Wide units and bases that grow can gain nothing over many decades of the ridge, and much below them.
+  const double promising = least_squares_ridge(units, degree, study);
+  for (int rises = 0, step = 0; (rises < 2 || ridge > promising) && step < 12; ridge /= 8, ++step) {
     Validation next = validate_at(ridge);
     rises = next.losses.mean() < 0.995 * best.losses.mean() ? 0 : rises + 1;
     if (rises == 0) best = std::move(next);

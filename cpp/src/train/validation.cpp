@@ -6,6 +6,16 @@
 #include "train/readout.hpp"
 
 namespace rbfnet {
+namespace {
+
+// Wide units and bases that grow take up one polynomial degree after another. While few of their degrees of
+// freedom are in use, an error that has levelled off or turned may still fall far.
+bool frees_most_units(const Cholesky& factor, double ridge, Index n_units, Executor& executor) {
+  const std::vector<double> inverse = factor.inverse_diagonal(executor);
+  return ridge * std::reduce(inverse.begin(), inverse.begin() + n_units) < 0.5 * n_units;
+}
+
+}  // namespace
 
 std::vector<double> probabilities(std::span<const double> scores, double sharpness) {
   std::vector<double> shares(scores.size() == 1);
@@ -63,7 +73,7 @@ RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Stu
   // From a ridge that silences all units, down until the error has clearly turned or precision runs out.
   double ridge = 1e-300, least = std::numeric_limits<double>::infinity();
   for (Index j = 0; j < units.count(); ++j) ridge += 30 * equations.gram(j, j) / units.count();
-  for (int rises = 0, step = 0; rises < 3 && step < 24; ridge *= kStep, ++step) {
+  for (int rises = 0, step = 0; step < 24; ridge *= kStep, ++step) {
     const Cholesky factor = factor_with_ridge(equations, ridge, 1e-12, executor);
     if (factor.condition() > kMaxCondition) break;
     Matrix<double> x = equations.moments;
@@ -71,6 +81,7 @@ RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Stu
     const double loss = add_point(ridge, x), last = points_[std::max(step - 1, 0)].losses.mean();
     rises = loss > 1.01 * least || std::abs(loss - last) < 1e-5 * loss ? rises + 1 : 0;
     least = std::min(least, loss);
+    if (rises >= 3 && frees_most_units(factor, ridge, units.count(), executor)) break;
   }
 }
 
