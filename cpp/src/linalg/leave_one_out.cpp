@@ -128,8 +128,10 @@ std::optional<RidgeScore> LeaveOneOut::score(double ridge) const {
   const double weight = equations_.total_weight;
   if (sample_.cols() == equations_.n_rows) {
     RidgeScore exact{ridge, sums.left_out / weight, sums.fitted / weight, sums.leverage};
-    if (equations_.n_rows <= kFewRows)
-      exact.criterion = std::sqrt(exact.loo_error) * std::sqrt(marginal_error(exact, factor, x));
+    if (equations_.n_rows <= kFewRows) {
+      exact.marginal_error = marginal_error(exact, factor, x);
+      exact.criterion = std::sqrt(exact.loo_error) * std::sqrt(exact.marginal_error);
+    }
     return exact;
   }
 

@@ -15,8 +15,8 @@ struct RidgeScore {
   double loo_error = 0;       // squared, summed over the targets, weighted mean over the rows
   double training_error = 0;  // likewise
   double degrees_of_freedom = 0;
-  // What the search minimises: `loo_error`, or on few rows its geometric mean with the error that the
-  // marginal likelihood implies.
+  double marginal_error = 0;  // on few rows, the error that the marginal likelihood implies
+  // What the search minimises: `loo_error`, or on few rows its geometric mean with `marginal_error`.
   double criterion = loo_error;
 };
 
