@@ -41,6 +41,7 @@ LAYOUTS = {
         da.from_array(y, 850),
     ),
     "frame and series": lambda X, y: (frame(X, 5), dd.from_pandas(pd.Series(y), npartitions=5)),
+    "frames of uneven parts": lambda X, y: (frame(X, 2), dd.from_pandas(pd.Series(y), chunksize=3000)),
     "frame and array": lambda X, y: (frame(X, 5), da.from_array(y, 1100)),
 }
 
@@ -107,11 +108,19 @@ def test_bad_input_names_its_partition_and_leaves_the_old_fit():
         rbfnet.dask.fit(net, da.from_array(X, 200), y)
     with pytest.raises(ValueError, match="a row for each of the 1000 rows"):
         rbfnet.dask.fit(net, da.from_array(X, 200), y[1:])
+    with pytest.raises(ValueError, match="y must have no masked"):
+        rbfnet.dask.fit(net, da.from_array(X, 200), np.ma.masked_greater(y, 0))
     with pytest.raises(TypeError, match="must be a Dask array or data frame"):
         rbfnet.dask.fit(net, X, y)
     with pytest.raises(ValueError, match="same order"):
         rbfnet.dask.predict(net, frame(X, 2))
     assert net.model_ is model
+
+
+def test_a_class_of_no_weight_is_dropped():
+    X, y = (da.from_array(each, 500) for each in blobs(2000, 3))
+    for net, weights in [(RBFClassifier(4), y > 0), (RBFClassifier(4, class_weight={0: 0}), None)]:
+        assert rbfnet.dask.fit(net, X, y, weights, sample_size=200).classes_.tolist() == [1, 2]
 
 
 def test_predict_computes_nothing_until_asked_and_keeps_float32():

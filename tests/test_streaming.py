@@ -1,6 +1,7 @@
 """partial_fit, against a fit of all rows at once and against NumPy."""
 
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -177,6 +178,25 @@ def test_empty_and_weightless_blocks_add_nothing_and_fit_starts_anew():
     np.testing.assert_array_equal(net.partial_fit(X, 5 + y).fit(X, y).predict(X), expected)
 
 
+def test_an_empty_block_leaves_even_a_fit_that_the_sums_would_not_give():
+    X, y = wave(8)
+    net = RBFNetwork().fit(X, y)
+    model = net.model_
+    assert net.partial_fit(X[:0], y[:0]).model_ is model
+
+
+def test_first_blocks_from_several_threads_all_count():
+    class Together(RBFNetwork):
+        def _train(self, *arguments, barrier=threading.Barrier(2)):  # noqa: B008
+            barrier.wait(30)
+            return super()._train(*arguments)
+
+    (X, y), net = wave(400), Together(**given_layer().get_params())
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(net.partial_fit, np.split(X, 2), np.split(y, 2)))
+    np.testing.assert_allclose(net.predict(X), given_layer().fit(X, y).predict(X), atol=1e-9)
+
+
 def test_small_blocks_are_solved_once_and_the_callers_buffer_is_free_at_once():
     X, y = wave(300)
     net, row, target = given_layer().fit(X[:100], y[:100]), np.empty((1, 3)), np.empty(1)
@@ -244,3 +264,21 @@ def test_a_classifier_refuses_what_it_cannot_stream():
         with pytest.raises(ValueError, match=f"has {label!r} in row 0"):
             net.partial_fit(X[:1], [label])
     np.testing.assert_array_equal(net.decision_function(X), expected)
+
+
+@pytest.mark.parametrize("ridge", [0.5, 1e-4, 0])
+@pytest.mark.parametrize("n_first", [20, 600])
+def test_a_streamed_classifier_keeps_a_given_ridge(ridge, n_first):
+    X, y = blobs(900, 3)
+    order = np.r_[np.flatnonzero(y == 0)[:20], np.arange(900)]
+    net = stream(
+        RBFClassifier(8, ridge=ridge, refine=False), X[order], y[order], [n_first], classes=[0, 1, 2]
+    )
+    assert net.ridge_ == ridge and net.score(X, y) > 0.85
+
+
+def test_rows_of_a_dropped_class_may_come_again():
+    X, y = blobs(300, 3)
+    for net, weights in [(RBFClassifier(4), y > 0), (RBFClassifier(4, class_weight={0: 0}), None)]:
+        net.fit(X, y, weights).partial_fit(X, y, sample_weight=weights)
+        assert net.classes_.tolist() == [1, 2] and net.score(X[y > 0], y[y > 0]) > 0.9

@@ -60,7 +60,7 @@ py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_t
                             .progress = {}};
   if (given["verbose"].cast<bool>()) {
     options.progress = [](std::string_view line) {
-      const py::gil_scoped_acquire gil;
+      const RetakenGil gil;
       py::print("rbfnet:", line, "flush"_a = true);
     };
   }

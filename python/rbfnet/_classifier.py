@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._inputs import Floats, Numbers, as_numbers, as_output, as_sample_weights, as_table, as_threads
-from ._labels import as_labels, class_factors, encode, sorted_classes, weighted_classes
+from ._labels import as_labels, sorted_classes, weighted_classes, weighted_codes
 from ._network import Network
 from ._roles import Classifier
 from ._stream import Block, score_shape, unsolved
@@ -67,17 +67,16 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
                 f"class_weight must be None or a dict for partial_fit, which cannot count the rows to come, "
                 f"but is {self.class_weight!r}"
             )
-        if known is None:
-            self._start(X, y, given, sample_weight)
-        elif given.tolist() == known.tolist():
-            self._extend(X, y, sample_weight)
-        else:
-            raise ValueError(f"classes must be {known.tolist()} as in the first fit, but is {given.tolist()}")
+        if known is None and self._start(X, y, given, sample_weight):
+            return self
+        if given.tolist() != (first := vars(self)["classes_"].tolist()):
+            raise ValueError(f"classes must be {first} as in the first fit, but is {given.tolist()}")
+        self._extend(X, y, sample_weight)
         return self
 
     def _start(
         self, X: ArrayLike, y: ArrayLike, classes: NDArray[Any], sample_weight: ArrayLike | None
-    ) -> None:
+    ) -> bool:
         self._require_targets(y)
         rows, n_threads = as_table(X, "X", as_numbers), as_threads(self.n_threads)
         block = self._labelled(rows, y, sample_weight, classes)
@@ -89,7 +88,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
             stream = fitted["_stream"]
             stream = stream.with_core(stream.core.emptied_for_classes(len(classes), n_threads))
             fitted = unsolved(fitted, stream.with_block(block, n_threads))
-        self._commit(X, rows.shape[1], classes_=classes, **fitted | {"_has_streamed": True})
+        return self._commit_first_block(X, rows.shape[1], classes_=classes, **fitted)
 
     def _unsupervised(self, n_rows: int) -> dict[str, Any]:
         """Parameters for rows of one class, which say nothing about the size or the widths that will do."""
@@ -110,11 +109,8 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     def _labelled(
         self, rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None, classes: NDArray[Any]
     ) -> Block:
-        codes = encode(as_labels(y), classes, len(rows))
         weights = as_sample_weights(sample_weight, len(rows))
-        if self.class_weight is not None:
-            weights = class_factors(self.class_weight, classes)[codes] * (1 if weights is None else weights)
-        return Block(rows, codes, weights)
+        return Block(rows, *weighted_codes(as_labels(y), classes, len(rows), weights, self.class_weight))
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Log probabilities up to a constant, (n, classes); for two classes, the second's log odds."""

@@ -68,6 +68,21 @@ def weighted_classes(
     return classes[totals > 0], positions[codes], weights
 
 
+def weighted_codes(
+    labels: NDArray[Any], classes: NDArray[Any], n_rows: int, weights: Floats | None, class_weight: object
+) -> tuple[Numbers, Floats | None]:
+    """Each row's position among known `classes`, and its weight. A row of no weight may have any label."""
+    if isinstance(class_weight, Mapping):
+        dropped = [label for label, factor in class_weight.items() if factor == 0]
+        class_weight = {label: factor for label, factor in class_weight.items() if factor != 0}
+        for label in dropped if len(labels) == n_rows else ():
+            weights = (labels != label) * (1.0 if weights is None else weights)
+    codes = encode(labels, classes, n_rows, weights)
+    if class_weight is not None:
+        weights = class_factors(class_weight, classes)[codes] * (1 if weights is None else weights)
+    return codes, weights
+
+
 def sorted_classes(labels: NDArray[Any]) -> NDArray[Any]:
     try:
         return np.unique(np.concatenate([np.unique(labels[block]) for block in row_blocks(len(labels), 1)]))
@@ -78,7 +93,9 @@ def sorted_classes(labels: NDArray[Any]) -> NDArray[Any]:
         ) from None
 
 
-def encode(labels: NDArray[Any], classes: NDArray[Any], n_rows: int) -> Numbers:
+def encode(
+    labels: NDArray[Any], classes: NDArray[Any], n_rows: int, weights: Floats | None = None
+) -> Numbers:
     """Each label's position among the sorted `classes`, in as few bytes as will do."""
     if len(labels) != n_rows:
         raise ValueError(f"y must have a label for each of the {n_rows} rows of X, but has {len(labels)}")
@@ -86,7 +103,10 @@ def encode(labels: NDArray[Any], classes: NDArray[Any], n_rows: int) -> Numbers:
     for block in row_blocks(n_rows, 1):
         with suppress(TypeError):  # labels that cannot be compared with the classes are unknown ones
             codes[block] = np.searchsorted(classes[:-1], labels[block])
-        if (is_unknown := classes[codes[block]] != labels[block]).any():
+        is_unknown = classes[codes[block]] != labels[block]
+        if weights is not None:
+            is_unknown &= weights[block] != 0
+        if is_unknown.any():
             row = block.start + int(np.argmax(is_unknown))
             raise ValueError(
                 f"y must hold labels among the classes {classes.tolist()}, "

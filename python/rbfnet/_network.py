@@ -93,6 +93,14 @@ class Network(_Fitted):
     ) -> Block:
         """More rows for the fit in `state`."""
 
+    def _commit_first_block(self, X: ArrayLike, n_features: int, **fitted: Any) -> bool:
+        """Start a stream, unless another thread has done so in the meantime."""
+        with _COMMITTING:
+            is_first = "n_features_in_" not in vars(self)
+            if is_first:
+                self._commit(X, n_features, **fitted | {"_has_streamed": True})
+        return is_first
+
     def _extend(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         """Add rows to the sums, and leave the weights to be solved when they are needed."""
         self._require_targets(y)
@@ -104,6 +112,8 @@ class Network(_Fitted):
                     "a file without them; fit it again"
                 )
             block = self._block(X, y, sample_weight, state)
+            if block.is_void():
+                return
             stream = state["_stream"].with_block(block, as_threads(self.n_threads))
             with _COMMITTING:
                 if self.__dict__ is state:  # otherwise another thread's rows came first

@@ -14,8 +14,12 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._estimator import checked_weights
-from ._inputs import Floats, Numbers, as_columns, as_numbers, as_table
+from ._inputs import Floats, Numbers, as_columns, as_dense, as_numbers, as_table
 from ._labels import as_labels, balancing_factors
+
+
+class UnevenPartitionsError(ValueError):
+    """Partitions that were paired as they came have different lengths."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,9 +56,9 @@ def known_lengths(collection: Any) -> tuple[int, ...] | None:
     return collection.chunks[0] if is_known else None
 
 
-def partitions_of(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
-    """Rows are paired by position, as in `fit`. Lengths are computed only if the partitions may differ."""
-    lengths = known_lengths(X)
+def partitions_of(X: Any, y: Any, sample_weight: Any, are_uneven: bool = False) -> list[Delayed]:
+    """Rows are paired by position, as in `fit`. Lengths cost a pass, so equal counts are trusted."""
+    lengths = known_lengths(_measured(X) if are_uneven else X)
 
     def aligned(other: Any, name: str) -> list[Any]:
         nonlocal lengths
@@ -63,7 +67,7 @@ def partitions_of(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
         if isinstance(other, dask.array.Array) and other.ndim == 2:
             other = other.rechunk({1: -1})
         if not is_dask_collection(other):
-            other = dask.array.from_array(np.asarray(other), chunks=-1, name=False)
+            other = dask.array.from_array(as_dense(other, name), chunks=-1, name=False)
         elif lengths is None and known_lengths(other) is None and other.npartitions == X.npartitions:
             return blocks_of(other)
         lengths, other = lengths or known_lengths(_measured(X)), _measured(other)
@@ -128,10 +132,8 @@ def draw(partition: Partition, size: int, greatest_key: float, seed: int, by_cla
     with partition.named_in_errors():
         rows = as_table(partition.X, "X", as_numbers)
         targets = as_labels(partition.y) if by_class else as_columns(partition.y, "y", as_numbers)
-        if len(targets) != len(rows):
-            raise ValueError(
-                f"y must have a row for each of the {len(rows)} rows of X, but has {len(targets)}"
-            )
+        if any(np.shape(other)[:1] not in ((), (len(rows),)) for other in (targets, partition.sample_weight)):
+            raise UnevenPartitionsError(f"y and sample_weight must have the {len(rows)} rows of X")
         if len(rows) == 0 or (partition.sample_weight is not None and not np.any(partition.sample_weight)):
             return None
         weights = checked_weights(partition.sample_weight, len(rows))

@@ -58,9 +58,11 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
 
         They are solved when next needed, so small blocks are cheap. A block that raises changes nothing.
         """
-        if "n_features_in_" in vars(self):
+        if "n_features_in_" in vars(self) or not self._start(X, y, sample_weight):
             self._extend(X, y, sample_weight)
-            return self
+        return self
+
+    def _start(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> bool:
         self._require_targets(y)
         block, n_threads = (
             _as_block(as_table(X, "X", as_numbers), y, sample_weight),
@@ -72,8 +74,7 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
             fitted = unsolved(
                 fitted, stream.with_core(stream.core.emptied(True)).with_block(block, n_threads)
             )
-        self._commit(X, block.rows.shape[1], **fitted | {"_has_streamed": True})
-        return self
+        return self._commit_first_block(X, block.rows.shape[1], **fitted)
 
     def _block(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]

@@ -41,8 +41,6 @@ class Stream:
         return dataclasses.replace(self, core=core)
 
     def with_block(self, block: Block, n_threads: int) -> Self:
-        if block.is_void():
-            return self
         return self.with_core(self.core.with_rows(block.rows, block.targets, block.weights, n_threads))
 
     def solve(self, n_threads: int) -> dict[str, Any]:

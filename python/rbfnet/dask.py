@@ -20,6 +20,7 @@ from ._network import Network
 from ._partitions import (
     Partition,
     Sample,
+    UnevenPartitionsError,
     blocks_of,
     by_rows,
     draw,
@@ -58,7 +59,12 @@ def fit(net: Net, X: Any, y: Any, sample_weight: Any = None, *, sample_size: int
         seed=as_seed(net.random_state),
         by_class=isinstance(net, RBFClassifier),
     )
-    sample = _in_a_tree(partial(merge_samples, size=size), [delayed(take)(part) for part in partitions])
+    merge = partial(merge_samples, size=size)
+    try:
+        sample = _in_a_tree(merge, [delayed(take)(part) for part in partitions])
+    except UnevenPartitionsError:
+        partitions = partitions_of(X, y, sample_weight, are_uneven=True)
+        sample = _in_a_tree(merge, [delayed(take)(part) for part in partitions])
     if sample is None:
         raise ValueError("X must have a row of positive weight, but has none")
 

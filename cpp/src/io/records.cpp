@@ -58,6 +58,18 @@ Matrix<double> get_symmetric(const Archive& archive, const std::string& name, In
   return matrix;
 }
 
+// Squares are not negative, and bound the products (Cauchy and Schwarz), with room for rounding and
+// underflow.
+bool could_be_sums(const NormalEquations& equations) {
+  const auto length = [](double square) { return square >= 0 ? std::sqrt(2 * square + 1e-290) : NAN; };
+  for (Index j = 0; j < equations.moments.rows(); ++j)
+    for (Index o = 0; o < equations.moments.cols(); ++o)
+      if (!(std::abs(equations.moments(j, o)) <=
+            length(equations.gram(j, j)) * length(equations.target_squares[o])))
+        return false;
+  return true;
+}
+
 // The name goes into error messages, which must stay short and readable.
 std::string_view get_name(const Archive& archive, const std::string& name) {
   const std::string& text = archive.bytes(name);
@@ -165,6 +177,10 @@ Tally get_tally(const Archive& archive) {
             "the sums must all be of ", p, " columns and ", k, " targets");
     require(equations.is_finite() && all_finite(equations.gram) && all_finite(moments) && all_finite(root),
             "the sums must be finite");
+    require(could_be_sums(equations), "the sums must be those of squares and products");
+    for (Index o = 0; o < k; ++o)
+      require(equations.n_rows == 0 || (bounds.least[o] <= bounds.most[o] && equations.total_weight > 0),
+              "the sums' rows must have a weight and a range");
     return Tally{{std::move(equations), root}, std::move(bounds)};
   });
 }
@@ -187,6 +203,7 @@ Stream get_stream(const Archive& archive, const Model& model, Executor& executor
         get_flag(archive, "stream/revises_ridge"), get_integer(archive, "stream/n_classes", 0),
         get_size(archive, "stream/weight_unit")};
     std::vector<double> origin = get_vector(archive, "stream/target_origin");
+    require_finite(archive.numbers("stream/target_origin"), "stream/target_origin");
     Tally tally = get_tally(archive);
     const NormalEquations& equations = tally.summary.equations;
     const Index k = model.n_outputs(), n_tail = tail_size(settings.degree, model.n_features());

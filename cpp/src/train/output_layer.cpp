@@ -126,9 +126,10 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
     for (double& value : values) value *= choice.validation->sharpness;
   readout.ranges.assign(readout.bias.size(), kScoreRange);
   Fit fit{Model(std::move(choice.units), std::move(readout), study.executor), std::move(report)};
-  const StreamSettings settings{fit.report.degree,
-                                2 * std::max(fit.report.ridge, kMildRidge * study.sample.mean_weight()),
-                                false, study.all.n_classes()};
+  const StreamSettings settings{
+      fit.report.degree,
+      2 * options.ridge.value_or(std::max(fit.report.ridge, kMildRidge * study.sample.mean_weight())), false,
+      study.all.n_classes()};
   const Samples sample = study.sample.subsample(kCurvatureRows, study.random);
   fit.stream = Stream::of_classifier(fit.model, settings, sample, study.all.total_weight(), study.executor);
   return fit;

@@ -230,7 +230,7 @@ Stream Stream::emptied_for_classes(Index n_classes, Executor& executor) const {
              .normalize = readout.normalize,
              .counts = readout.counts};
   StreamSettings settings = settings_;
-  if (is_regression() && settings.revises_ridge) settings.ridge = kMildRidge;
+  if (is_regression()) settings.ridge = settings.revises_ridge ? kMildRidge : 2 * settings.ridge;
   settings.n_classes = n_classes, settings.revises_ridge = false;
   return blank(Model(layer_->units, std::move(readout), executor), settings, TargetBounds(k), executor);
 }
@@ -241,7 +241,9 @@ StreamSolution Stream::solve(Executor& executor) const {
                            ? summary.revise_ridge(settings_.ridge, executor)
                            : settings_.ridge;
   LeastSquares solution = summary.solve(ridge, executor);
-  Report report{.degree = settings_.degree, .ridge = ridge * settings_.weight_unit};
+  // The log loss's quadratic model is of half a square, and so has twice the ridge.
+  Report report{.degree = settings_.degree,
+                .ridge = ridge * settings_.weight_unit / (is_regression() ? 1 : 2)};
   report.describe(solution);
   if (!is_regression()) add_to(solution.coefficients.values(), center_->values());
   Readout readout = layer_->regressors.readout(solution.coefficients);
