@@ -86,7 +86,7 @@ class KohonenMap(Estimator, Storable, stored_as="KohonenMap"):
     initial_radius: float | None = None
     learning_rate: float | None = None
     init: str | ArrayLike = "pca"
-    random_state: int | np.random.Generator | np.random.RandomState | None = 0
+    random_state: "int | np.random.Generator | np.random.RandomState | None" = 0
     n_threads: int | None = None
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -215,11 +215,8 @@ class KohonenMap(Estimator, Storable, stored_as="KohonenMap"):
 
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
         state = self._fitted()
-        parameters = self._stored_parameters(state)
-        if isinstance(parameters["random_state"], np.random.Generator | np.random.RandomState):
-            parameters["random_state"] = None
         return {
-            "parameters": parameters,
+            "parameters": self._stored_parameters(state),
             "feature_names": state.get("feature_names_in_"),
             "map": state["_map_"].__getstate__(),
         }

@@ -212,7 +212,7 @@ class RMLP(Estimator, Storable, stored_as="RMLP"):
     horizon: int | Literal["auto"] = "auto"
     n_restarts: int = 4
     max_iter: int = 100
-    random_state: int | np.random.Generator | np.random.RandomState | None = 0
+    random_state: "int | np.random.Generator | np.random.RandomState | None" = 0
     n_threads: int | None = None
     verbose: bool = False
 
