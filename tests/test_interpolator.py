@@ -241,3 +241,22 @@ def test_copies_give_the_same_bits(rng, tmp_path, options):
     for twin in (rbfnet.load(tmp_path / "f.rbf"), pickle.loads(pickle.dumps(f)), copy.deepcopy(f)):
         np.testing.assert_array_equal(twin(X), f(X), strict=True)
         np.testing.assert_array_equal(twin.loo_residuals(), f.loo_residuals())
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("kernel", ["linear", "thin_plate_spline", "cubic", "quintic", "multiquadric"])
+@pytest.mark.parametrize("smoothing", [0, 1e-4, "auto"])
+def test_a_far_point_spoils_nothing_or_is_refused(rng, kernel, smoothing):
+    points, queries = rng.uniform(-2, 2, (200, 2)), rng.uniform(-1.5, 1.5, (50, 2))
+    values, truth = (np.sin(each[:, 0]) + each[:, 1] ** 2 for each in (points, queries))
+
+    def error():
+        f = RBFInterpolator(points, values, smoothing=smoothing, kernel=kernel, epsilon=2)
+        return np.std(f(queries) - truth)
+
+    clean = error()
+    for points[7, 0] in (1e3, 1e4, 1e7, 1e14, 3e38):
+        try:
+            assert error() < 2 * clean + 1e-3
+        except np.linalg.LinAlgError:
+            assert points[7, 0] >= 1e7

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "interpolate/outliers.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/random.hpp"
 
@@ -116,6 +117,27 @@ DenseInterpolant::DenseInterpolant(Scatter scatter, const Spline& spline, const 
               coefficients_.polynomial.size() == polynomials_.size() * k,
           "the coefficients do not belong to these points and values");
   require_finite(coefficients_.polynomial, "the polynomial");
+  if (!known && is_lopsided(scatter_.points, spline.kernel.basis)) require_met(executor);
+}
+
+// Whether a far point has left the others any digits shows only in the result.
+void DenseInterpolant::require_met(Executor& executor) const {
+  constexpr double kMostMiss = 1e-5;  // of the largest value
+  const auto& [points, values, shares] = scatter_;
+  Matrix<double> fitted(values.rows(), values.cols());
+  evaluate(points, fitted.view(), {}, executor);
+  for (Index o = 0; o < values.cols(); ++o) {
+    double largest = 0;
+    for (Index i = 0; i < values.rows(); ++i) largest = std::max(largest, std::abs(values(i, o)));
+    Index n_met = 0;
+    for (Index i = 0; i < values.rows(); ++i)
+      n_met += std::abs(fitted(i, o) + spline_.smoothing * shares[i] * coefficients_.weights(i, o) -
+                        values(i, o)) <= kMostMiss * largest;
+    if (2 * n_met < values.rows())
+      throw SingularSystem(
+          "Singular matrix: some points lie so far from the rest that no digits are left for those. Remove "
+          "them, or pass neighbors=50");
+  }
 }
 
 void DenseInterpolant::evaluate(View<const double> x, View<double> values, View<double> gradients,
@@ -132,11 +154,12 @@ Matrix<double> DenseInterpolant::loo_residuals(Executor& executor) const {
 }
 
 // A score costs n³, so the whole range is scanned on few points, and fewer steps follow on more.
-Spline tune_dense(const Scatter& scatter, Spline spline, const Tuning& tuning, const Tolerance& tolerance,
+Spline tune_dense(const Scatter& all, Spline spline, const Tuning& tuning, const Tolerance& tolerance,
                   Executor& executor) {
   constexpr Index kFew = 800, kMore = 2400;
+  require_dense_memory(all.points.rows(), 1);
+  const Scatter scatter = without_outliers(all);  // or only the void around them would be judged
   const Index n = scatter.points.rows();
-  require_dense_memory(n, 1);
   const auto judge = [&](Index most) { return Judge(scatter, most, spline.degree, tolerance, executor); };
   spline = tune(spline, tuning, judge(kFew));
   if (n > kFew) spline = retune(spline, tuning, judge(kMore), 14);

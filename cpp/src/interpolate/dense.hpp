@@ -29,6 +29,7 @@ class DenseInterpolant {
   Matrix<double> loo_residuals(Executor& executor) const;
 
  private:
+  void require_met(Executor& executor) const;
   template <class Use>
   auto with_system(Executor& executor, Use use) const;
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "interpolate/outliers.hpp"
 #include "model/activations.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
@@ -58,7 +59,7 @@ DenseSystem::DenseSystem(const Scatter& scatter, const Spline& spline,
     aq_.values()[i] += spline.smoothing * scatter.shares[i / q.cols()] * q.values()[i];
 
   const bool is_definite = spline.degree >= spline.kernel.least_degree;
-  if (is_definite) factor_by_cholesky();
+  if (is_definite && !(insists && is_lopsided(scatter.points, spline.kernel.basis))) factor_by_cholesky();
   if (cholesky_ && (!cholesky_->succeeded() || (!insists && cholesky_->condition() > kMaxCondition)))
     cholesky_.reset();
   if (!cholesky_ && (insists || !is_definite)) factor_by_lu();
@@ -140,9 +141,12 @@ Coefficients DenseSystem::solve() const {
     lu_->solve(unknowns.view(), executor_);
   }
 
-  // Rb = Qᵀ(values − Aa)
+  // Rb = Qᵀ(values − Aa). LU has found −QᵀAa already, and with less cancellation.
   Matrix<double> b = product(polynomials_.q, scatter_.values);
-  add_product(b.view(), -1, aq_.view().transposed(), weights);
+  if (cholesky_)
+    add_product(b.view(), -1, aq_.view().transposed(), weights);
+  else
+    add_to(b.values(), unknowns.values().last(p * k));
   const Matrix<double>& r = polynomials_.r;
   for (Index j = p - 1; j >= 0; --j) {
     add_product(b.view().row_range(j, 1), -1, r.view().row_range(j, 1).col_range(j + 1, p - j - 1),

@@ -4,7 +4,8 @@
 //   M = (I − QQᵀ) A (I − QQᵀ) + γQQᵀ
 // is positive definite and has the same weights, so Cholesky serves at half the cost of LU. M differs from A
 // by a low rank, and is written straight into the factorisation's storage. LU remains for degrees below the
-// kernel's least and for kernels so flat that rounding makes M indefinite.
+// kernel's least, for kernels so flat that rounding makes M indefinite, and for a point so far out that the
+// projection would spread its rounding over all of M.
 #pragma once
 
 #include <optional>

@@ -35,6 +35,16 @@ void validate(const Table& points, const Table& values, const Chart& chart,
           "epsilon must be finite and not 0, but is ", options.spline.epsilon);
 }
 
+// Distances are squared, and so are errors wherever a setting is chosen.
+void require_squarable_span(const Matrix<double>& matrix, std::string_view name) {
+  constexpr double kLeast = 1e-140, kMost = 1e140;
+  double span = 0;
+  for (Index i = 0; i < matrix.rows(); ++i)
+    for (Index k = 0; k < matrix.cols(); ++k) span = std::max(span, std::abs(matrix(i, k) - matrix(0, k)));
+  require(span == 0 || (span >= kLeast && span <= kMost), name, " must span between ", kLeast, " and ", kMost,
+          ", but spans ", span);
+}
+
 // The rounding in the mapped coordinates that the given ones bring with them.
 double resolution(const Table& points, const Chart& chart) {
   double largest = 0;
@@ -48,6 +58,7 @@ double resolution(const Table& points, const Chart& chart) {
 
 Tuning measure(const Matrix<double>& points, const InterpolationOptions& options, Executor& executor) {
   constexpr Index kSamples = 1000;
+  constexpr double kMostSpacings = 1e8;
   Tuning tuning{options.tunes_epsilon && !options.spline.kernel.is_scale_free, options.tunes_smoothing};
   if (points.rows() < 2) return tuning;
   const NeighborSearch search(points, executor);
@@ -64,7 +75,8 @@ Tuning measure(const Matrix<double>& points, const InterpolationOptions& options
   }
   if (gaps.empty()) return tuning;
   tuning.spacing = median(gaps);
-  tuning.extent = std::max(extent, tuning.spacing);
+  // The cap keeps one far point from spending the whole search on the way down.
+  tuning.extent = std::clamp(extent, tuning.spacing, kMostSpacings * tuning.spacing);
   return tuning;
 }
 
@@ -145,6 +157,10 @@ Interpolator::Interpolator(const Table& points, const Table& values, Chart chart
                  "the interpolator's copy of the points", "use fewer");
   Scatter scatter = merge_duplicates(chart_.map(points), values, options);
   require_finite(scatter.points, "y under inv_cov");
+  if (options.tunes_epsilon || options.tunes_smoothing) {
+    require_squarable_span(scatter.points, "for 'auto', y");
+    require_squarable_span(scatter.values, "for 'auto', d");
+  }
   const Index n = scatter.points.rows(), d = scatter.points.cols(),
               n_used = std::min(n, options.n_neighbors.value_or(n));
   const double n_monomials = Monomials::count(d, options.spline.degree);
@@ -197,6 +213,8 @@ void Interpolator::evaluate_chunk(const Table& x, double max_distance, View<doub
   const View<double> wanted = slopes.empty() ? View<double>() : slopes.view();
   dense_ ? dense_->evaluate(near, found.view(), wanted, executor)
          : local_->evaluate(near, found.view(), wanted, executor);
+  require(all_finite(found) && all_finite(slopes),
+          "x must lie near enough to the points for the results to fit in float64, but they overflow");
 
   const double missing = std::numeric_limits<double>::quiet_NaN();
   for (Index i = 0, next = 0; i < x.rows(); ++i) {

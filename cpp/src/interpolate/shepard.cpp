@@ -31,6 +31,15 @@ Matrix<double> checked_points(const Table& X, const Table& y, Executor& executor
 double safe_scale(const Matrix<double>& points) {
   double largest = 0;
   for (const double coordinate : points.values()) largest = std::max(largest, std::abs(coordinate));
+  // Beside one absurd coordinate, the squares of all ordinary distances would vanish.
+  constexpr double kLeastShare = 1e-150;
+  Index n_dwarfed = 0;
+  for (Index i = 0; i < points.rows(); ++i) {
+    const double size = std::abs(std::ranges::max(points.row(i), {}, [](double x) { return std::abs(x); }));
+    n_dwarfed += size > 0 && size < kLeastShare * largest;
+  }
+  require(2 * n_dwarfed <= points.rows(), "X must have no value ", 1 / kLeastShare,
+          " times those of most rows, but has one of size ", largest);
   return largest > 0 ? std::ldexp(1, std::min(100 - std::ilogb(largest), 1000)) : 1;
 }
 

@@ -235,6 +235,11 @@ void validate(const ParzenOptions& options, const Samples& samples) {
   require_memory(kCopiesAtOnce * sizeof(double) * samples.size() * (d + n_values(samples)),
                  concat("a Parzen network on ", samples.size(), " rows with ", n_values(samples), " outputs"),
                  "use fewer rows");
+  constexpr double kLargest = 1e290;  // leaves room to sum over all rows
+  if (samples.n_classes() > 0) return;
+  const TargetBounds bounds(samples);
+  const double largest = std::max(std::ranges::max(bounds.most), -std::ranges::min(bounds.least));
+  require(largest <= kLargest, "y must stay within ±", kLargest, ", but reaches ", largest);
 }
 
 Model as_model(Points points, Matrix<double> sigma, const Samples& samples, Executor& executor) {
