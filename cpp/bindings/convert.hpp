@@ -11,6 +11,7 @@
 
 #include "gil.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/host.hpp"
 #include "runtime/table.hpp"
 
 namespace rbfnet::python {
@@ -49,6 +50,13 @@ py::array_t<T> to_array(const Matrix<T>& matrix) {
 template <class T>
 py::array_t<T> to_array(const std::vector<T>& values) {
   return py::array_t<T>(values.size(), values.data());
+}
+
+// For results that may be far larger than the rows that they answer.
+template <class T>
+py::array_t<T> new_result(Index rows, Index cols) {
+  require_memory(double(sizeof(T)) * rows * cols, "the result", "pass fewer rows at a time");
+  return py::array_t<T>({rows, cols});
 }
 
 // Returns `job(executor)`, during which other Python threads run and Ctrl-C is obeyed.

@@ -38,7 +38,7 @@ FtfNetwork train(const py::array& X, const py::array& y, std::string_view name, 
 
 template <class T>
 py::array predict_as(const FtfNetwork& network, const Table& X, Index n_threads) {
-  py::array_t<T> out({X.rows(), network.n_outputs()});
+  auto out = new_result<T>(X.rows(), network.n_outputs());
   const View<T> view = view_of(out, out.mutable_data());
   without_gil(n_threads, [&](Executor& executor) { network.predict(X, view, executor); });
   return out;

@@ -19,8 +19,14 @@ void bind_io(py::module_& module) {
 
   py::class_<Archive>(module, "Archive")
       .def(py::init())
-      .def_static("read", read_archive, py::call_guard<ReleasedGil>())
-      .def("write", write_archive, py::call_guard<ReleasedGil>())
+      .def_static("read",
+                  [](const std::filesystem::path& path) {
+                    return without_gil(1, [&](Executor&) { return read_archive(path); });
+                  })
+      .def("write",
+           [](const Archive& archive, const std::filesystem::path& path) {
+             without_gil(1, [&](Executor&) { write_archive(archive, path); });
+           })
       .def_static("parse", [](const py::bytes& bytes) { return Archive::parse(std::string_view(bytes)); })
       .def("serialize", [](const Archive& archive) { return py::bytes(archive.serialize()); })
       .def("__contains__", &Archive::has)

@@ -6,7 +6,7 @@ namespace {
 
 template <class T>
 py::array predict(const Shepard& shepard, const Table& X, Index n_threads) {
-  py::array_t<T> out({X.rows(), shepard.values().cols()});
+  auto out = new_result<T>(X.rows(), shepard.values().cols());
   const View<T> view = view_of(out, out.mutable_data());
   without_gil(n_threads, [&](Executor& executor) { shepard.predict(X, view, executor); });
   return out;

@@ -3,7 +3,8 @@
 from typing import Any, Self
 
 from . import _core
-from ._inputs import Floats, as_threads
+from ._inputs import Floats, as_threads, row_blocks
+from ._units import new_result
 
 
 class Uncertainty:
@@ -11,7 +12,10 @@ class Uncertainty:
         self._core = core
 
     def spread(self, rows: Floats, n_threads: int | None) -> Floats:
-        return self._core.spread(rows, as_threads(n_threads)).astype(rows.dtype, copy=False)
+        spreads = new_result((len(rows), self._core.n_outputs), rows)
+        for block in row_blocks(len(rows), spreads.shape[1]):
+            spreads[block] = self._core.spread(rows[block], as_threads(n_threads))
+        return spreads
 
     def store(self, archive: _core.Archive) -> None:
         archive.put_uncertainty(self._core)

@@ -70,7 +70,11 @@ std::uint32_t checksum(std::string_view bytes) {
     return table;
   }();
   std::uint32_t sum = ~0u;
-  for (const unsigned char byte : bytes) sum = kRemainders[(sum ^ byte) & 0xFF] ^ sum >> 8;
+  Pulse pulse;
+  for (const unsigned char byte : bytes) {
+    sum = kRemainders[(sum ^ byte) & 0xFF] ^ sum >> 8;
+    pulse();
+  }
   return ~sum;
 }
 

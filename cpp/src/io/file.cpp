@@ -49,8 +49,10 @@ Archive read_archive(const fs::path& path) {
   const auto read_up_to = [&](std::uint64_t size) {
     while (bytes.size() < size && !std::feof(file.get())) {
       const std::size_t had = bytes.size();
-      bytes.resize(std::min<std::uint64_t>(size, 2 * had + 4096));
-      require_memory(4.0 * bytes.size(), "loading this model", "load it on a larger machine");
+      const std::size_t wanted = std::min<std::uint64_t>(size, 2 * had + 4096);
+      require_memory(4.0 * wanted - had, "loading this model", "load it on a larger machine");
+      checkpoint_current_call();
+      bytes.resize(wanted);
       bytes.resize(had + std::fread(bytes.data() + had, 1, bytes.size() - had, file.get()));
       require_success(!std::ferror(file.get()));
     }

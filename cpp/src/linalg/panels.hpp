@@ -28,16 +28,12 @@ View<T> part(View<T> view, Range rows, Range cols) {
   return view.row_range(rows.begin, rows.size()).col_range(cols.begin, cols.size());
 }
 
-// Large blocks then take fewer page faults to fill and fewer TLB misses to read.
-void prefer_huge_pages(void* data, std::size_t bytes);
-
 template <class T>
 class Panels {
  public:
   // Only the last strip, which holds the padding, starts as zero: memory that is never used is never touched.
   Panels(Index rows, Index cols)
       : rows_(rows), cols_(cols), values_(AlignedAllocator<T>().allocate(rows * round_up(cols, lanes_))) {
-    prefer_huge_pages(values_.get(), rows * cols * sizeof(T));
     if (cols % lanes_) std::fill_n(strip(cols - cols % lanes_), rows * lanes_, T(0));
   }
 

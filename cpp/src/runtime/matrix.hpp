@@ -15,6 +15,9 @@ namespace rbfnet {
 
 inline constexpr std::size_t kCacheLine = 64;
 
+// Throws TooLarge for a block that memory could not hold.
+void* allocate_aligned(std::size_t bytes);
+
 template <class T>
 struct AlignedAllocator {
   using value_type = T;
@@ -23,9 +26,7 @@ struct AlignedAllocator {
   template <class U>
   AlignedAllocator(const AlignedAllocator<U>&) {}
 
-  T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kCacheLine}));
-  }
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
   void deallocate(T* data, std::size_t) { ::operator delete(data, std::align_val_t{kCacheLine}); }
   bool operator==(const AlignedAllocator&) const = default;
 };

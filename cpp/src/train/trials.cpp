@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "runtime/host.hpp"
 #include "train/covariance.hpp"
 #include "train/descent.hpp"
 #include "train/polish.hpp"
@@ -88,7 +89,8 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
   for (Index t = 0; t < n_trials; ++t) {
     Trial& trial = trials[t];
     if (std::ranges::all_of(trial.networks, is_sound))
-      trial.validation = has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t]);
+      trial.validation =
+          has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t], study_.executor);
     record(trial);
   }
 }
@@ -103,6 +105,11 @@ const Units& Trials::sketch(Index size) {
 std::vector<Trial> Trials::train(const std::vector<Recipe>& recipes) {
   std::vector<Trial> trials;
   for (const Recipe& recipe : recipes) {
+    const Index d = study_.X.cols();
+    if (recipe.local == LocalMetric::full)
+      require_memory(8.0 * (2 * std::ssize(folds_) + 6) * recipe.size * d * d,
+                     concat("training a ", d, " × ", d, " matrix for each of ", recipe.size, " centres"),
+                     "use fewer centres or a shared covariance");
     if (recipe.has_projection) trainer_.prepare_projection();
     trials.push_back({recipe, Trial::Method::adam, sketch(recipe.size)});
   }

@@ -8,6 +8,8 @@
 namespace rbfnet {
 namespace {
 
+constexpr double kTailDamping = 1e-12;
+
 // Wide units and bases that grow take up one polynomial degree after another. While few of their degrees of
 // freedom are in use, an error that has levelled off or turned may still fall far.
 bool frees_most_units(const Cholesky& factor, double ridge, Index n_units, Executor& executor) {
@@ -33,50 +35,45 @@ Matrix<double> predictions(const Model& model, const Samples& samples, Executor&
   return outputs;
 }
 
-RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Study& study) {
+RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Study& study)
+    : validation_(&fold.validation), has_given_ridge_(study.options.ridge) {
   constexpr double kStep = 0.18, kMaxCondition = 1e15;
   Executor& executor = study.executor;
   const FitOptions& options = study.options;
   const Regressors regressors(units, options.is_normalized(),
                               unit_counts(units, fold.training, options, executor), degree, !options.ridge,
                               fold.training, executor);
-  const NormalEquations equations = normal_equations(regressors.design(fold.training), executor);
-  if (!equations.is_finite()) return;
-  const Design held_out = regressors.design(fold.validation);
-  Panels<double> rows(held_out.n_rows, held_out.width());  // times the roots of their weights
-  held_out.load({0, held_out.n_rows}, rows, executor);
-  const Index n = rows.rows(), p = held_out.n_columns, k = held_out.n_targets;
-  Matrix<double> stored(held_out.width(), round_up(n, rows.lanes()));
-  rows.get(0, 0, stored.view().col_range(0, n).transposed());
+  equations_ = normal_equations(regressors.design(fold.training), executor);
+  if (!equations_.is_finite()) return;
+  const Design design = regressors.design(fold.validation);
+  const Index n = design.n_rows, k = design.n_targets;
+  Panels<double> rows(n, design.width());
+  design.load({0, n}, rows, executor);
+  held_out_ = Matrix<double>(design.width(), round_up(n, rows.lanes()));
+  rows.get(0, 0, held_out_.view().col_range(0, n).transposed());
 
+  const double mean_weight = study.sample.mean_weight();
   const auto add_point = [&](double ridge, const Matrix<double>& x) {
-    Matrix<double> errors(stored.view().row_range(p, k));
-    for (Index first = 0; first < n; first += rows.lanes())
-      kernels<double>().product(x.view().transposed(), &stored(0, first), stored.cols(), &errors(0, first),
-                                errors.cols(), Update::subtract);
-    Point point{ridge, {}, Matrix<double>(n, k)};
+    const Matrix<double> misses = errors(x);
+    Point point{ridge, {}};
     point.losses.rows.resize(n);
-    const double mean_weight = study.sample.mean_weight();
-    for (Index i = 0; i < n; ++i) {
-      for (Index o = 0; o < k; ++o) {
-        point.losses.rows[i] += std::pow(errors(o, i) / study.targets.spread[o], 2) / (k * mean_weight);
-        point.residuals(i, o) = errors(o, i) / std::sqrt(fold.validation.weight(i));
-      }
-    }
+    for (Index o = 0; o < k; ++o)
+      for (Index i = 0; i < n; ++i)
+        point.losses.rows[i] += std::pow(misses(o, i) / study.targets.spread[o], 2) / (k * mean_weight);
     points_.push_back(std::move(point));
     return points_.back().losses.mean();
   };
   if (options.ridge) {
-    add_point(*options.ridge, solve_least_squares(equations, *options.ridge, executor).coefficients);
+    add_point(*options.ridge, solve_least_squares(equations_, *options.ridge, executor).coefficients);
     return;
   }
   // From a ridge that silences all units, down until the error has clearly turned or precision runs out.
   double ridge = 1e-300, least = std::numeric_limits<double>::infinity();
-  for (Index j = 0; j < units.count(); ++j) ridge += 30 * equations.gram(j, j) / units.count();
+  for (Index j = 0; j < units.count(); ++j) ridge += 30 * equations_.gram(j, j) / units.count();
   for (int rises = 0, step = 0; step < 24; ridge *= kStep, ++step) {
-    const Cholesky factor = factor_with_ridge(equations, ridge, 1e-12, executor);
+    const Cholesky factor = factor_with_ridge(equations_, ridge, kTailDamping, executor);
     if (factor.condition() > kMaxCondition) break;
-    Matrix<double> x = equations.moments;
+    Matrix<double> x = equations_.moments;
     factor.solve(x.view(), executor);
     const double loss = add_point(ridge, x), last = points_[std::max(step - 1, 0)].losses.mean();
     rises = loss > 1.01 * least || std::abs(loss - last) < 1e-5 * loss ? rises + 1 : 0;
@@ -85,8 +82,28 @@ RidgePath::RidgePath(const Units& units, int degree, const Fold& fold, const Stu
   }
 }
 
+Matrix<double> RidgePath::errors(const Matrix<double>& coefficients) const {
+  const Kernels<double>& simd = kernels<double>();
+  Matrix<double> misses(held_out_.view().row_range(coefficients.rows(), coefficients.cols()));
+  for (Index first = 0; first < misses.cols(); first += simd.lanes)
+    simd.product(coefficients.view().transposed(), &held_out_(0, first), held_out_.cols(), &misses(0, first),
+                 misses.cols(), Update::subtract);
+  return misses;
+}
+
+Matrix<double> RidgePath::residuals(double ridge, Executor& executor) const {
+  Matrix<double> x =
+      has_given_ridge_ ? solve_least_squares(equations_, ridge, executor).coefficients : equations_.moments;
+  if (!has_given_ridge_)
+    factor_with_ridge(equations_, ridge, kTailDamping, executor).solve(x.view(), executor);
+  Matrix<double> result(errors(x).view().col_range(0, validation_->size()).transposed());
+  for (Index i = 0; i < result.rows(); ++i)
+    for (double& residual : result.row(i)) residual /= std::sqrt(validation_->weight(i));
+  return result;
+}
+
 // A path that ended sooner than the others is taken to stay where it ended.
-Validation RidgePath::pool(const std::vector<RidgePath>& paths) {
+Validation RidgePath::pool(const std::vector<RidgePath>& paths, Executor& executor) {
   if (std::ranges::any_of(paths, [](const RidgePath& path) { return path.points_.empty(); })) return {};
   const auto at = [](const RidgePath& path, std::size_t step) -> const Point& {
     return path.points_[std::min(step, path.points_.size() - 1)];
@@ -102,11 +119,11 @@ Validation RidgePath::pool(const std::vector<RidgePath>& paths) {
       pooled.begin();
 
   Validation validation{pooled[step], 1,
-                        Matrix<double>(std::ssize(pooled[step].rows), paths[0].points_[0].residuals.cols())};
+                        Matrix<double>(std::ssize(pooled[step].rows), paths[0].equations_.moments.cols())};
   double* residual = validation.residuals.data();
   for (const RidgePath& path : paths) {
     validation.ridge *= std::pow(at(path, step).ridge, 1.0 / paths.size());
-    residual = std::ranges::copy(at(path, step).residuals.values(), residual).out;
+    residual = std::ranges::copy(path.residuals(at(path, step).ridge, executor).values(), residual).out;
   }
   return validation;
 }

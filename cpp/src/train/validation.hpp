@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "linalg/gram.hpp"
 #include "model/model.hpp"
 #include "train/folds.hpp"
 #include "train/study.hpp"
@@ -24,14 +25,23 @@ class RidgePath {
   RidgePath(const Units& units, int degree, const Fold& fold, const Study& study);
 
   // The largest ridge that is about the best over all folds.
-  static Validation pool(const std::vector<RidgePath>& paths);
+  static Validation pool(const std::vector<RidgePath>& paths, Executor& executor);
 
  private:
   struct Point {
     double ridge;
     Losses losses;
-    Matrix<double> residuals;
   };
+
+  // Of the held-out rows, times the roots of their weights, with an output in each row.
+  Matrix<double> errors(const Matrix<double>& coefficients) const;
+  // Solved again, since keeping those of every ridge would take twenty times the targets' memory.
+  Matrix<double> residuals(double ridge, Executor& executor) const;
+
+  const Samples* validation_ = nullptr;
+  NormalEquations equations_;
+  Matrix<double> held_out_;  // [A | B]ᵀ, weighted, in whole panels
+  bool has_given_ridge_ = false;
   std::vector<Point> points_;
 };
 
