@@ -147,6 +147,19 @@ def test_more_threads_than_the_system_allows(run_python, limit):
     assert run_python(JOB + script, OPENBLAS_NUM_THREADS="1") == "True"
 
 
+@pytest.mark.parametrize("first", ["rbfnet", "sklearn.cluster"])
+def test_beside_another_user_of_openmp_and_blas(run_python, first):
+    script = f"""
+        import {first}
+        from sklearn.cluster import KMeans
+        expected = predict(1)
+        for _ in range(3):
+            KMeans(5, max_iter=2).fit(X), X @ centers.T
+            print((predict(2) == expected).all())
+    """
+    assert run_python(JOB + script).split() == ["True"] * 3
+
+
 def test_import_needs_only_numpy_and_prints_nothing(run_python):
     script = """
         import sys, numpy
