@@ -113,3 +113,9 @@ def test_accepts_what_numpy_inv_returns_for_collinear_data(rng, noise):
     inv_cov = np.linalg.inv(np.cov(X.T))
     expected = cdist(X, X[:5], "mahalanobis", VI=inv_cov)
     np.testing.assert_allclose(rbfnet.distances(X, X[:5], inv_cov), expected, rtol=1e-13 / noise**2)
+
+
+@pytest.mark.parametrize("n_rows", [1, 300])
+def test_a_centre_too_far_to_square_is_refused(n_rows):
+    with pytest.raises(ValueError, match="must lie within"):
+        rbfnet.distances(np.zeros((n_rows, 1)), [[0], [1], [1e300]])

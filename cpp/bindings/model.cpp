@@ -112,7 +112,7 @@ void bind_model(py::module_& module) {
   module.def("activations", [](const Units& units, const py::array& X, py::array out, bool squared_distances,
                                Index n_threads) {
     evaluate(X, out, n_threads, [&](Table rows, auto results, Executor& executor) {
-      Activations(units, rows.is_float32(), executor).write(rows, results, squared_distances, executor);
+      write_activations(units, rows, results, squared_distances, executor);
     });
   });
   module.def("require_memory", require_memory);

@@ -23,8 +23,7 @@ int evaluate(Quantity quantity, const rbfnet_units* given, const Q* x, Index n_r
     const auto rows = as_view(x, n_rows, n_features, "x");
     const auto results = as_output(out, out_len, n_rows, units.count(), "out");
     require_apart({results, "out"}, {{rows, "x"}});
-    Activations(units, std::is_same_v<Q, float>, executor)
-        .write(rows, results, quantity == Quantity::squared_distance, executor);
+    write_activations(units, rows, results, quantity == Quantity::squared_distance, executor);
   });
 }
 

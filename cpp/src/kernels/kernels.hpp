@@ -17,6 +17,10 @@ namespace rbfnet {
 // Every instruction set's lane count, in either precision, divides this.
 inline constexpr Index kMaxLanes = 48;
 
+// 2⁻ᵘ is still a normal number.
+template <class T>
+inline constexpr T kLargestExponent = sizeof(T) == 4 ? 120 : 1000;
+
 enum class Update { assign, add, subtract };
 
 // Squared distances as one product: u[i][lane] = point_offsets[i] + lane_offsets[lane] + (points · panel).
@@ -26,6 +30,7 @@ struct Expansion {
   const T* point_offsets;
   const T* panel;
   const T* lane_offsets;
+  bool is_in_range = false;  // whether every u is known to be under kLargestExponent
 };
 
 // Squared distances by subtraction, which does not cancel.

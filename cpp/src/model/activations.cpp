@@ -26,6 +26,20 @@ void Activations::write(const Table& X, View<Q> out, bool squared_distances, Exe
   ladder_.for_each_block(X, X.is_float32(), 0, 16.0 * m, executor, write_block);
 }
 
+template <class Q>
+void write_activations(const Units& units, const Table& X, View<Q> out, bool squared_distances,
+                       Executor& executor) {
+  // Preparing a centre costs as much as a hundred distances. Under one shared metric the two sides can swap.
+  constexpr Index kFewRows = 200;
+  const Index n = X.rows(), d = units.n_features();
+  if (n == 0 || n > std::min(X.is_float32() ? kFewRows / 2 : kFewRows, units.count() / 2) || X.cols() != d ||
+      units.sigma.rows() > 1 || units.inv_cov.rows() > d || !all_finite(X) || !all_finite(units.centers))
+    return Activations(units, X.is_float32(), executor).write(X, out, squared_distances, executor);
+  const Units rows{X.visit([](auto view) { return Matrix<double>(view); }), units.sigma, units.inv_cov,
+                   units.basis, units.norm};
+  Activations(rows, false, executor).write(units.centers, out.transposed(), squared_distances, executor);
+}
+
 std::vector<Nearest> nearest_units(Units units, const Table& X, Executor& executor) {
   units.basis = Basis::linear;
   std::vector<Nearest> nearest(X.rows());
@@ -61,6 +75,8 @@ Matrix<double> metric_coordinates(const Units& units, const Table& X, Executor& 
   return coordinates;
 }
 
+template void write_activations(const Units&, const Table&, View<float>, bool, Executor&);
+template void write_activations(const Units&, const Table&, View<double>, bool, Executor&);
 template void Activations::write(const Table&, View<float>, bool, Executor&) const;
 template void Activations::write(const Table&, View<double>, bool, Executor&) const;
 

@@ -22,6 +22,11 @@ class Activations {
   Ladder ladder_;
 };
 
+// The same in one call, in the precision of X.
+template <class Q>
+void write_activations(const Units& units, const Table& X, View<Q> out, bool squared_distances,
+                       Executor& executor);
+
 struct Nearest {
   Index unit = 0;
   double square = std::numeric_limits<double>::infinity();  // ρ²

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/pulse.hpp"
+
 namespace rbfnet {
 namespace {
 
@@ -28,7 +30,8 @@ double length_of_product(View<const double> matrix, std::span<const double> vect
 
 std::vector<double> column_medians(const Matrix<double>& matrix) {
   std::vector<double> medians(matrix.cols()), column(matrix.rows());
-  for (Index k = 0; k < matrix.cols(); ++k) {
+  Pulse pulse;
+  for (Index k = 0; k < matrix.cols(); ++k, pulse(8 * matrix.rows())) {
     for (Index j = 0; j < matrix.rows(); ++j) column[j] = matrix(j, k);
     std::ranges::nth_element(column, column.begin() + matrix.rows() / 2);
     medians[k] = column[matrix.rows() / 2];
@@ -55,11 +58,12 @@ Extent::Extent(const Units& units, const Metric& metric, std::span<const double>
 
   Matrix<double> own_gauges(m, d);
   gauge.resize(d);
-  for (Index j = 0; j < m; ++j) {
+  const bool has_one_factor = metric.factors.cols() == 1;
+  Pulse pulse;
+  for (Index j = 0; j < m; ++j, pulse(d + metric.factors.cols())) {
     const auto norms = has_own_matrices ? column_norms(own_matrix(j)) : std::vector<double>();
     for (Index k = 0; k < d; ++k) {
-      own_gauges(j, k) =
-          has_own_matrices ? norms[k] : shared[k] * metric.factors(j, k % metric.factors.cols());
+      own_gauges(j, k) = has_own_matrices ? norms[k] : shared[k] * metric.factors(j, has_one_factor ? 0 : k);
       gauge[k] = std::max(gauge[k], own_gauges(j, k));
     }
   }
@@ -67,7 +71,8 @@ Extent::Extent(const Units& units, const Metric& metric, std::span<const double>
   const double to_norm = units.norm == Norm::manhattan ? std::sqrt(double(metric.rank())) : 1;
   const double mixing = metric.mixes_features() ? std::sqrt(double(d)) : 1;
   std::vector<double> offset(d);
-  for (Index j = 0; j < m; ++j) {
+  centers.reserve(m);
+  for (Index j = 0; j < m; ++j, pulse(d + metric.factors.cols() + metric.projection.size())) {
     double square = 0, share = 0;
     for (Index k = 0; k < d; ++k) {
       offset[k] = units.centers(j, k) - origin[k];

@@ -27,10 +27,14 @@ bool can_expand(const Units& units, const Metric& metric) {
          (metric.local != LocalMetric::full || metric.rank() <= kMaxFeaturesToExpandFully);
 }
 
+double spread_of(const Extent& extent) {
+  return std::ranges::max(extent.centers, {}, &Extent::Center::distance).distance;
+}
+
 // Whether the layer's numbers and their squares keep clear of float32's overflow and underflow.
 bool suits_float32(const Units& units, const Metric& metric, const Extent& extent) {
   const auto is_moderate = [](double x) { return x == 0 || (std::abs(x) > 1e-15 && std::abs(x) < 1e15); };
-  const double spread = std::ranges::max(extent.centers, {}, &Extent::Center::distance).distance;
+  const double spread = spread_of(extent);
   // A hypersphere's edge turns any rounding into a whole weight.
   return units.basis != Basis::hypersphere && (spread > 1e-6 || growth(units.basis) == 0) && spread < 1e15 &&
          std::ranges::all_of(extent.gauge, is_moderate) && std::ranges::all_of(metric.scales, is_moderate) &&
@@ -82,13 +86,17 @@ Ladder::Ladder(const Units& units, const Accuracy& accuracy, Executor& executor)
   n_float32_rungs_ = rungs_.size();
   if (expands) try_rung(double{}, Form::expanded, kFloat64Tolerance, 0);
   add_rung<double>(units, metric, extent, Form::subtracted, kMaxReach<double>);
+  // Every query is too far from a centre whose own distance overflows when squared.
+  if (growth(units.basis) > 0 && !(spread_of(extent) <= kMaxReach<double>)) rungs_.back().squared_reach = -1;
 }
 
 template <class T>
 void Ladder::add_rung(const Units& units, const Metric& metric, const Extent& extent, Form form,
                       double reach) {
   rungs_.push_back({Layer<T>(units, metric, extent, form), reach * reach});
-  block_size_ = std::max(block_size_, std::get<Layer<T>>(rungs_.back().layer).block_size());
+  const auto& layer = std::get<Layer<T>>(rungs_.back().layer);
+  block_size_ = std::max(block_size_, layer.block_size());
+  max_terms_ = std::max(max_terms_, layer.n_terms());
 }
 
 Index Ladder::max_lanes(bool in_float32) const {

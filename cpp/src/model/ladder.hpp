@@ -29,6 +29,7 @@ class Ladder {
   const std::vector<double>& origin() const { return origin_; }
   double work_per_row() const { return work_per_row_; }
   Index max_lanes(bool in_float32) const;
+  Index max_terms() const { return max_terms_; }
 
   // Calls `sink(layer, block, first_row)` on every block of X, in parallel, with a Layer<float> or
   // Layer<double>. `extra_rows` panel rows are kept for it in block.extra, and it does `extra_work`
@@ -98,7 +99,7 @@ class Ladder {
   std::vector<Rung> rungs_;
   std::size_t n_float32_rungs_ = 0;
   bool survives_overflow_;
-  Index count_, block_size_ = 0, panel_row_bytes_;
+  Index count_, block_size_ = 0, max_terms_ = 0, panel_row_bytes_;
   double work_per_row_;
   std::vector<double> origin_;
 };

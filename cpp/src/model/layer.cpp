@@ -7,6 +7,7 @@
 
 #include "kernels/dispatch.hpp"
 #include "linalg/symmetric.hpp"
+#include "runtime/pulse.hpp"
 
 namespace rbfnet {
 namespace {
@@ -33,7 +34,8 @@ Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, 
       origin_(extent.origin.begin(), extent.origin.end()),
       gauge_(extent.gauge.begin(), extent.gauge.end()),
       scales_(metric.scales.begin(), metric.scales.end()),
-      zeros_(lanes()),
+      zeros_(std::max(lanes(), metric.rank())),
+      ones_(metric.rank(), 1),
       projection_(metric.projection.view()),
       centers_(units.count(), metric.rank()),
       factors_(metric.factors.rows(), metric.factors.cols()) {
@@ -42,7 +44,7 @@ Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, 
     return T(local_ <= LocalMetric::scalar ? scale * factor * factor : std::sqrt(scale) * factor);
   });
   transform_centers(units.centers);
-  if (form == Form::expanded) expand_centers(metric);
+  if (form == Form::expanded) expand_centers(metric), bound_range(metric, extent);
   if (form == Form::expanded || local_ <= LocalMetric::scalar) put_centers_in_lanes();
 }
 
@@ -54,9 +56,11 @@ Layer<T>::Layer(const Layer& whole, std::span<const Index> units)
       local_(whole.local_),
       form_(whole.form_),
       is_exact_(whole.is_exact_),
+      squared_range_(whole.squared_range_),
       origin_(whole.origin_),
       scales_(whole.scales_),
       zeros_(whole.zeros_),
+      ones_(whole.ones_),
       projection_(whole.projection_),
       centers_(select_rows(whole.centers_, units)),
       factors_(select_rows(whole.factors_, units)),
@@ -84,7 +88,8 @@ void Layer<T>::transform(const T* offsets, T* features) const {
 template <class T>
 void Layer<T>::transform_centers(const Matrix<double>& centers) {
   Matrix<T> offsets(n_features(), lanes()), features(rank(), lanes());
-  for (Index first = 0; first < count(); first += lanes()) {
+  Pulse pulse;
+  for (Index first = 0; first < count(); first += lanes(), pulse(offsets.size())) {
     const Index width = std::min(lanes(), count() - first);
     for (Index j = 0; j < width; ++j)
       for (Index k = 0; k < n_features(); ++k)
@@ -99,15 +104,16 @@ template <class T>
 void Layer<T>::expand_centers(const Metric& metric) {
   const Index r = rank();
   const double scale = argument_scale(basis_);
-  coefficients_ = Matrix<T>(count(), r + (local_ == LocalMetric::none ? 0 : quadratic_count(r, local_)));
+  coefficients_ = Matrix<T>(count(), n_terms());
   constants_ = Matrix<T>(count(), 1);
-  for (Index j = 0; j < count(); ++j) {
+  Pulse pulse;
+  for (Index j = 0; j < count(); ++j, pulse(n_terms())) {
     const auto center = centers_.row(j);
     const auto factor = metric.factors.row(j);
     const auto full =
         local_ == LocalMetric::full ? square_of_factor({factor.data(), r, r}) : Matrix<double>();
     T* quadratic = coefficients_.row(j).data() + r;
-    if (local_ == LocalMetric::scalar) *quadratic = factors_(j, 0);
+    if (local_ <= LocalMetric::scalar) *quadratic = factors_(j, 0);
     double constant = 0;
     for (Index k = 0; k < r; ++k) {
       double pull = 0;
@@ -127,17 +133,40 @@ void Layer<T>::expand_centers(const Metric& metric) {
   }
 }
 
+// ρ is at most the centre's own from the origin, plus ‖z‖ times a norm of its factors.
+template <class T>
+void Layer<T>::bound_range(const Metric& metric, const Extent& extent) {
+  const double most = std::sqrt(kLargestExponent<T> / argument_scale(basis_));
+  double range = 1e15;
+  for (Index j = 0; j < count(); ++j) {
+    const auto factors = metric.factors.row(j);
+    const double stretch =
+        local_ == LocalMetric::full ? std::sqrt(dot(factors, factors)) : std::ranges::max(factors);
+    range = std::min(range, (most - extent.centers[j].distance) / stretch);
+  }
+  if (range > 0) squared_range_ = T(range * range);
+}
+
+template <class T>
+bool Layer<T>::is_in_range(const RowBlock<T>& block) const {
+  return basis_ == Basis::gaussian && squared_range_ > 0 &&
+         kernels_->center(block.features, rank(), lanes(), zeros_.data(), ones_.data()) <= squared_range_;
+}
+
 template <class T>
 void Layer<T>::put_centers_in_lanes() {
   const bool is_expanded = form_ == Form::expanded;
   const Matrix<T>& source = is_expanded ? coefficients_ : centers_;
   const T* last_row = is_expanded ? constants_.data() : factors_.data();
-  center_panels_ = Matrix<T>(ceil_div(count(), lanes()), (depth() + 1) * lanes());
-  for (Index slot = 0; slot < center_panels_.rows() * lanes(); ++slot) {
-    const Index j = std::min(slot, count() - 1);
-    T* lane = &center_panels_(slot / lanes(), slot % lanes());
-    for (Index k = 0; k < depth(); ++k) lane[k * lanes()] = source(j, k);
-    lane[depth() * lanes()] = last_row[j];
+  const Index depth = this->depth(), lanes = this->lanes();
+  center_panels_ = Matrix<T>(ceil_div(count(), lanes), (depth + 1) * lanes);
+  Pulse pulse;
+  for (Index p = 0; p < center_panels_.rows(); ++p, pulse(center_panels_.cols())) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const Index j = std::min(p * lanes + lane, count() - 1);
+      for (Index k = 0; k < depth; ++k) center_panels_(p, k * lanes + lane) = source(j, k);
+      center_panels_(p, depth * lanes + lane) = last_row[j];
+    }
   }
 }
 
@@ -172,8 +201,8 @@ const T* Layer<T>::row_offsets(const RowBlock<T>& block) const {
 
 template <class T>
 Expansion<T> Layer<T>::expansion(const RowBlock<T>& block, Index first, Index count) const {
-  return {coefficients_.view().row_range(first, count), &constants_(first, 0), block.features,
-          row_offsets(block)};
+  return {coefficients_.view().row_range(first, count).col_range(0, depth()), &constants_(first, 0),
+          block.features, row_offsets(block)};
 }
 
 template <class T>
@@ -209,29 +238,36 @@ void Layer<T>::write_shares(const RowBlock<T>& block, std::span<const double> co
 
 template <class T>
 void Layer<T>::sum(const RowBlock<T>& block, const T* weights, T* sums) const {
-  for (Index first = 0; first < count(); first += kTileCenters) {
-    const Index size = std::min(kTileCenters, count() - first);
-    if (form_ == Form::expanded && basis_kernels().expand_and_sum) {
-      basis_kernels().expand_and_sum(expansion(block, first, size), weights + first, sums);
-    } else {
-      measure(block, first, size);
-      basis_kernels().activate_and_sum(block.tile, size, weights + first, sums);
+  if (const auto fused = basis_kernels().expand_and_sum; fused && form_ == Form::expanded) {
+    const bool in_range = is_in_range(block);
+    for (Index first = 0; first < count(); first += kTileCenters) {
+      Expansion<T> terms = expansion(block, first, std::min(kTileCenters, count() - first));
+      terms.is_in_range = in_range;
+      fused(terms, weights + first, sums);
     }
+  } else {
+    for_each_tile(block, [&](Index first, Index size) {
+      basis_kernels().activate_and_sum(block.tile, size, weights + first, sums);
+    });
   }
 }
 
 template <class T>
-void Layer<T>::pull(const RowBlock<T>& block, Index first, Index count, const T* slopes,
-                    T* by_features) const {
-  kernels_->gradients.pull(differences(block, first, count), norm_, local_, slopes, by_features, {},
-                           block.spare);
+void Layer<T>::pull(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* by_terms) const {
+  if (form_ == Form::expanded) {
+    kernels_->product(coefficients_.view().row_range(first, count).transposed(), slopes, lanes(), by_terms,
+                      lanes(), Update::add);
+  } else {
+    kernels_->gradients.pull(differences(block, first, count), norm_, local_, slopes, by_terms, {},
+                             block.spare);
+  }
 }
 
 template <class T>
-void Layer<T>::pull_back(const T* by_features, T* by_inputs) const {
-  if (projection_.empty()) return transform(by_features, by_inputs);
-  kernels_->product(projection_.view().transposed(), by_features, lanes(), by_inputs, lanes(),
-                    Update::assign);
+void Layer<T>::pull_back(const RowBlock<T>& block, T* by_terms, T* by_inputs) const {
+  if (form_ == Form::expanded) kernels_->gradients.unlift(block.features, by_terms, rank(), local_);
+  if (projection_.empty()) return transform(by_terms, by_inputs);
+  kernels_->product(projection_.view().transposed(), by_terms, lanes(), by_inputs, lanes(), Update::assign);
 }
 
 template <class T>
@@ -239,7 +275,7 @@ void Layer<T>::measure_row(const RowBlock<T>& block, Index row, T* arguments) co
   const View<const T> point{block.features + row, 1, depth(), 0, lanes()};
   for (Index p = 0; p < center_panels_.rows(); ++p, arguments += lanes()) {
     const T* panel = center_panels_.row(p).data();
-    const T* last_row = panel + depth() * lanes();
+    const T* last_row = panel + point.cols * lanes();
     if (form_ == Form::expanded) {
       kernels_->expand({point, row_offsets(block) + row, panel, last_row}, arguments, 0);
     } else {

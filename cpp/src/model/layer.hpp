@@ -34,7 +34,7 @@ template <class T>
 class Layer {
  public:
   Layer(const Units& units, const Metric& metric, const Extent& extent, Form form);
-  // Some of the units of another, for blocks that it has loaded. It does not measure single rows.
+  // Some of the units of another, for blocks that it has loaded. It has no panels of centres.
   Layer(const Layer& whole, std::span<const Index> units);
 
   // Whether rows and centres reach the subtraction unrounded, so that the error is relative to the distance.
@@ -46,7 +46,9 @@ class Layer {
   Index count() const { return centers_.rows(); }
   Index rank() const { return centers_.cols(); }
   Index n_features() const { return std::ssize(origin_); }
-  Index depth() const { return form_ == Form::expanded ? coefficients_.cols() : rank(); }
+  Index depth() const { return form_ == Form::expanded ? n_terms() - (local_ == LocalMetric::none) : rank(); }
+  // The rows of a block's features: z, and in the expanded form its quadratic terms.
+  Index n_terms() const { return rank() + (form_ == Form::expanded ? quadratic_count(rank(), local_) : 0); }
 
   // Panel rows that a block takes before its `extra`.
   Index block_size() const { return n_features() + 1 + depth() + 1 + 2 * rank() + kTileCenters; }
@@ -71,15 +73,14 @@ class Layer {
   // sums[lane] += Σ weights[j] · φⱼ over all centres.
   void sum(const RowBlock<T>& block, const T* weights, T* sums) const;
 
-  // Adds to `by_features` (rank rows) the derivative by z of Σ slopes[j] · uⱼ, over `count` centres from
-  // `first`.
-  void pull(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* by_features) const;
-  // The chain rule from z back to x: n_features rows from rank rows.
-  void pull_back(const T* by_features, T* by_inputs) const;
+  // Adds to `by_terms` (n_terms rows) the derivatives of Σ slopes[j] · uⱼ, over `count` centres from `first`.
+  void pull(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* by_terms) const;
+  // The chain rule from the terms back to x: n_features rows. It overwrites `by_terms`.
+  void pull_back(const RowBlock<T>& block, T* by_terms, T* by_inputs) const;
 
   // With too few rows to fill the lanes, centres go there instead. `measure_row` writes the arguments of one
   // row for all centres, repeating the last up to a whole number of panels.
-  bool measures_single_rows() const { return !center_panels_.empty(); }
+  bool has_center_panels() const { return !center_panels_.empty(); }
   void measure_row(const RowBlock<T>& block, Index row, T* arguments) const;
 
  private:
@@ -87,6 +88,8 @@ class Layer {
   void transform_centers(const Matrix<double>& centers);
   void expand_centers(const Metric& metric);
   void put_centers_in_lanes();
+  void bound_range(const Metric& metric, const Extent& extent);
+  bool is_in_range(const RowBlock<T>& block) const;
   Differences<T> differences(const RowBlock<T>& block, Index first, Index count) const;
   const T* row_offsets(const RowBlock<T>& block) const;
   Expansion<T> expansion(const RowBlock<T>& block, Index first, Index count) const;
@@ -97,7 +100,8 @@ class Layer {
   LocalMetric local_;
   Form form_;
   bool is_exact_;
-  Buffer<T> origin_, gauge_, scales_, zeros_;
+  T squared_range_ = -1;  // rows with ‖z‖² up to this give no Gaussian that underflows
+  Buffer<T> origin_, gauge_, scales_, zeros_, ones_;
   Matrix<T> projection_;
   Matrix<T> centers_;       // S(c − origin), or Sc if exact
   Matrix<T> factors_;       // as Differences takes them

@@ -45,8 +45,8 @@ void validate(const Units& units, const Readout& readout) {
 std::vector<double> output_scales(const Readout& readout) {
   if (!readout.ranges.empty()) return readout.ranges;
   std::vector<double> sums(readout.weights.cols());
-  for (Index i = 0; i < readout.weights.size(); ++i)
-    sums[i % sums.size()] += std::abs(readout.weights.values()[i]);
+  for (Index j = 0; j < readout.weights.rows(); ++j)
+    for (Index o = 0; o < readout.weights.cols(); ++o) sums[o] += std::abs(readout.weights(j, o));
   return sums;
 }
 

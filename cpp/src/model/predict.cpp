@@ -37,43 +37,43 @@ class BlockPrediction {
   }
 
   void sum(bool has_few_rows) {
-    if (has_few_rows && layer_.measures_single_rows()) return sum_with_centers_in_lanes();
+    if (has_few_rows && layer_.has_center_panels()) return sum_with_centers_in_lanes();
     if (n_sums() == 1) return layer_.sum(block_, readout_.weights.data(), sums_);
     sum_tiles(nullptr, [](Index, Index, const T*) {});
   }
 
   // Panel rows that `differentiate` needs beyond the sums.
-  static Index gradient_rows(Index n_features, Index n_outputs) {
-    return 2 * kTileCenters + (n_outputs + 2) * n_features;
+  static Index gradient_rows(Index n_features, Index n_terms, Index n_sums) {
+    return std::min<Index>(n_sums, 2) * kTileCenters + n_features + n_sums * n_terms;
   }
 
   // Sums as above, and writes the block's rows of `gradients`.
   template <class Q>
   void differentiate(View<Q> gradients) {
     const Kernels<T>& kernels = layer_.kernels();
-    const Index d = layer_.n_features(), panel = layer_.rank() * lanes_, k = readout_.tail.rows();
+    const Index d = layer_.n_features(), panel = layer_.n_terms() * lanes_, k = readout_.tail.rows();
     T* slopes = sums_ + n_sums() * lanes_;
-    T* weighted = slopes + kTileCenters * lanes_;
+    T* weighted = n_sums() == 1 ? slopes : slopes + kTileCenters * lanes_;
     T* by_inputs = weighted + kTileCenters * lanes_;
-    T* by_features = by_inputs + d * lanes_;  // a panel for each sum
-    std::fill_n(by_features, n_sums() * panel, T(0));
+    T* by_terms = by_inputs + d * lanes_;  // a panel for each sum
+    std::fill_n(by_terms, n_sums() * panel, T(0));
     sum_tiles(slopes, [&](Index first, Index count, const T* rescale) {
-      if (is_normalized()) kernels.scale_lanes(by_features, n_sums() * layer_.rank(), rescale);
+      if (is_normalized()) kernels.scale_lanes(by_terms, n_sums() * layer_.n_terms(), rescale);
       for (Index o = 0; o < n_sums(); ++o) {
         kernels.scale_rows(slopes, count, &readout_.weights(o, first), weighted);
-        layer_.pull(block_, first, count, weighted, by_features + o * panel);
+        layer_.pull(block_, first, count, weighted, by_terms + o * panel);
       }
     });
     for (Index o = 0; o < k; ++o) {
-      T* own = by_features + o * panel;
+      T* own = by_terms + o * panel;
       if (is_normalized()) {
-        const T *total = sums_ + k * lanes_, *by_total = by_features + k * panel, *sum = sums_ + o * lanes_;
+        const T *total = sums_ + k * lanes_, *by_total = by_terms + k * panel, *sum = sums_ + o * lanes_;
         for (Index row = 0; row < panel; row += lanes_)
           for (Index lane = 0; lane < lanes_; ++lane)
             own[row + lane] =
                 (own[row + lane] - sum[lane] / total[lane] * by_total[row + lane]) / total[lane];
       }
-      layer_.pull_back(own, by_inputs);
+      layer_.pull_back(block_, own, by_inputs);
       const View<const T> linear =
           readout_.tail.view().row_range(o, 1).col_range(0, readout_.tail.cols() - 1);
       kernels.product(linear.transposed(), block_.offsets + d * lanes_, lanes_, by_inputs, lanes_,
@@ -210,7 +210,9 @@ void Model::predict(View<const Q> X, View<Q> out, Executor& executor) const {
 
 template <class Q>
 void Model::differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const {
-  const Index k = n_outputs(), extra_rows = k + 1 + BlockPrediction<Q>::gradient_rows(n_features(), k);
+  const Index k = n_outputs(), extra_rows = k + 1 +
+                                            BlockPrediction<Q>::gradient_rows(
+                                                n_features(), ladder_.max_terms(), k + readout_.normalize);
   for_each_block<Q>({X, values, gradients, extra_rows, 2 * k * ladder_.work_per_row()}, executor,
                     [](auto prediction, View<Q> block_values, View<Q> block_gradients) {
                       prediction.differentiate(block_gradients);

@@ -46,15 +46,15 @@ RBFNET_INLINE Response<T> exponential_response(Lanes<T> u, Lanes<T> envelope) {
   }
 }
 
-template <Basis B, class T>
+template <Basis B, class Roots = DividerRoots, class T>
 RBFNET_INLINE Response<T> respond(Lanes<T> u) {
   if constexpr (decays_exponentially(B)) {
     return exponential_response<B>(u, decay(halvings<B>(u)));
   } else if constexpr (B == Basis::multiquadric) {
-    const Lanes<T> root = sqrt(u + 1);
+    const Lanes<T> root = Roots::root(u + 1);
     return {root, T(0.5) / root};
   } else if constexpr (B == Basis::inverse_multiquadric) {
-    const Lanes<T> value = 1 / sqrt(u + 1);
+    const Lanes<T> value = Roots::inverse_root(u + 1);
     return {value, value * value * value * T(-0.5)};
   } else if constexpr (B == Basis::thin_plate) {
     const Lanes<T> log_rho = logarithm(u) * T(0.5);
@@ -65,12 +65,12 @@ RBFNET_INLINE Response<T> respond(Lanes<T> u) {
   } else if constexpr (B == Basis::hypersphere) {
     return {if_less(u, 1, 1), 0};
   } else if constexpr (B == Basis::linear) {
-    return {sqrt(u), if_less(0, u, T(0.5) / sqrt(u))};
+    return {Roots::root(u), if_less(0, u, T(0.5) / sqrt(u))};
   } else if constexpr (B == Basis::cubic) {
-    return {u * sqrt(u), sqrt(u) * T(1.5)};
+    return {u * Roots::root(u), sqrt(u) * T(1.5)};
   } else {
     static_assert(B == Basis::quintic);
-    const Lanes<T> cube = u * sqrt(u);
+    const Lanes<T> cube = u * Roots::root(u);
     return {cube * u, cube * T(2.5)};
   }
 }
@@ -117,10 +117,25 @@ template <Basis B, class T>
   }
 }
 
+// Whether a root is most of a basis's work, and slow enough that the multipliers should take every other one.
+template <Basis B, class T>
+constexpr bool shares_roots() {
+  const bool is_a_root = B == Basis::inverse_multiquadric || (growth(B) > 0 && B != Basis::thin_plate);
+  return is_a_root && sizeof(T) == 8 && (XSIMD_WITH_AVX2 || XSIMD_WITH_AVX512F);
+}
+
 template <Basis B, class T>
 [[gnu::flatten]] void activate_and_sum(const T* tile, Index count, const T* weights, T* sums) {
   Lanes<T> sum = 0;
-  for (Index i = 0; i < count; ++i) sum = fma(weights[i], respond<B>(load_row(tile, i)).value, sum);
+  Index i = 0;
+  if constexpr (shares_roots<B, T>()) {
+    for (; i + 1 < count; i += 2) {
+      const Lanes<T> divided = respond<B>(load_row(tile, i)).value;
+      sum = fma(weights[i + 1], respond<B, IteratedRoots>(load_row(tile, i + 1)).value, sum);
+      sum = fma(weights[i], divided, sum);
+    }
+  }
+  for (; i < count; ++i) sum = fma(weights[i], respond<B>(load_row(tile, i)).value, sum);
   (Lanes<T>::load(sums) + sum).store(sums);
 }
 

@@ -8,10 +8,10 @@ namespace rbfnet {
 namespace {
 
 // Hands each point's row of expanded squared distances, which rounding can make negative, to `finish`.
-template <class T, class Finish>
+template <int Rows = kTileRows, class T, class Finish>
 RBFNET_INLINE void sweep_expansion(const Expansion<T> terms, Finish finish) {
   const auto start = [=](Index i) { return Lanes<T>::load(terms.lane_offsets) + terms.point_offsets[i]; };
-  sweep(terms.points, terms.panel, kLanes<T>, start, multiply_add<T>, finish);
+  sweep<Rows>(terms.points, terms.panel, kLanes<T>, start, multiply_add<T>, finish);
 }
 
 template <class T>
@@ -22,16 +22,23 @@ template <class T>
 template <Basis B, class T>
 [[gnu::flatten]] void expand_and_sum(const Expansion<T>& terms, const T* weights, T* sums) {
   Lanes<T> sum = 0;
-  sweep_expansion(terms, [&](Index i, Lanes<T> u) {
-    sum = fma(weights[i], respond<B>(B == Basis::gaussian ? u : max(u, 0)).value, sum);
-  });
+  const auto add_up = [&](auto value_of) {
+    constexpr int kRows = kTileRows * 3 / 4;  // the basis needs registers too
+    sweep_expansion<kRows>(terms, [&](Index i, Lanes<T> u) { sum = fma(weights[i], value_of(u), sum); });
+  };
+  if (B == Basis::gaussian && terms.is_in_range) {
+    add_up([](Lanes<T> u) { return decay_in_range(u); });
+  } else {
+    add_up([](Lanes<T> u) { return respond<B>(B == Basis::gaussian ? u : max(u, 0)).value; });
+  }
   (Lanes<T>::load(sums) + sum).store(sums);
 }
 
 // A root or a quotient overlaps the next product. A Matérn has too many steps to fit beside the tile.
 template <Basis B, class T>
 constexpr decltype(BasisKernels<T>::expand_and_sum) fused_sum() {
-  if constexpr (is_smooth_in_square(B) && B != Basis::matern32 && B != Basis::matern52)
+  if constexpr (is_smooth_in_square(B) && B != Basis::matern32 && B != Basis::matern52 &&
+                !shares_roots<B, T>())
     return expand_and_sum<B, T>;
   else
     return nullptr;
@@ -54,7 +61,7 @@ RBFNET_INLINE Lanes<T> squared_length(Lanes<T> sum) {
 }
 
 template <Norm N, class T>
-[[gnu::flatten]] void subtract_under(const Differences<T> terms, LocalMetric local, T* tile,
+[[gnu::flatten]] void subtract_under(const Differences<T>& terms, LocalMetric local, T* tile,
                                      Index tile_stride, T* scratch) {
   constexpr int kRows = kTileRows * 3 / 4;  // the differences need registers too
   const View<const T> points = terms.points;

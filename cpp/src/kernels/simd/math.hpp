@@ -69,12 +69,11 @@ RBFNET_INLINE Lanes<T> polynomial(Lanes<T> x, const double (&coefficients)[Count
   return sum;
 }
 
-// 2⁻ˣ for x > −100, within 4 ε, and exactly 1 at 0. From the cutoff on it is exactly 0,
-// so that neither the result nor its square is ever subnormal.
+// 2⁻ˣ within 4 ε, and exactly 1 at 0, for x between −100 and kLargestExponent.
 template <class T>
-RBFNET_INLINE Lanes<T> decay(Lanes<T> x) {
+RBFNET_INLINE Lanes<T> decay_in_range(Lanes<T> x) {
 #if XSIMD_WITH_AVX512DQ
-  // One instruction takes the fraction, and another applies the exponent and the cutoff.
+  // One instruction takes the fraction, and another applies the exponent.
   const auto fraction = Lanes<T>::map(
       [](Vector<T> x) -> Vector<T> {
         if constexpr (sizeof(T) == 4)
@@ -84,25 +83,76 @@ RBFNET_INLINE Lanes<T> decay(Lanes<T> x) {
       },
       x);
   return Lanes<T>::map(
-      [](Vector<T> x, Vector<T> mantissa, Vector<T> exponent) -> Vector<T> {
-        const auto keep = x < Vector<T>(Format<T>::kCutoff);
+      [](Vector<T> mantissa, Vector<T> exponent) -> Vector<T> {
         if constexpr (sizeof(T) == 4)
-          return _mm512_maskz_scalef_ps(keep, mantissa, exponent);
+          return _mm512_scalef_ps(mantissa, exponent);
         else
-          return _mm512_maskz_scalef_pd(keep, mantissa, exponent);
+          return _mm512_scalef_pd(mantissa, exponent);
       },
-      x, polynomial(fraction, Format<T>::kDecay), fraction - x);
+      polynomial(fraction, Format<T>::kDecay), fraction - x);
 #else
   const Lanes<T> rounder = T(1.5) * kUnitMantissa<T>;
   const Lanes<T> exponent = rounder - x;
-  const Lanes<T> power = Lanes<T>::map(
+  // An instruction that rounds shortens the chain that the polynomial waits for.
+  const Lanes<T> whole = XSIMD_WITH_SSE4_1 ? Lanes<T>::map([](Vector<T> x) { return xsimd::nearbyint(x); }, x)
+                                           : rounder - exponent;
+  return Lanes<T>::map(
       [](Vector<T> mantissa, Vector<T> exponent) {
         return xsimd::bitwise_cast<T>(bits_of(mantissa) + (bits_of(exponent) << Format<T>::kMantissa));
       },
-      polynomial(x + (exponent - rounder), Format<T>::kDecay), exponent);
-  return if_less(x, Format<T>::kCutoff, power);
+      polynomial(x - whole, Format<T>::kDecay), exponent);
 #endif
 }
+
+// The same for any x > −100. From the cutoff on it is exactly 0, so that neither the result nor its square is
+// ever subnormal.
+template <class T>
+RBFNET_INLINE Lanes<T> decay(Lanes<T> x) {
+  return if_less(x, Format<T>::kCutoff, decay_in_range(x));
+}
+
+// The divider takes roots.
+struct DividerRoots {
+  template <class T>
+  RBFNET_INLINE static Lanes<T> root(Lanes<T> x) {
+    return sqrt(x);
+  }
+  template <class T>
+  RBFNET_INLINE static Lanes<T> inverse_root(Lanes<T> x) {
+    return 1 / sqrt(x);
+  }
+};
+
+// The multipliers take them too, within 2 ε and about as fast, so that a loop can keep both busy.
+struct IteratedRoots {
+  RBFNET_INLINE static Lanes<double> root(Lanes<double> x) {
+    const Lanes<double> y = first_estimate(x), product = x * y;
+    return improve(product, product, y);
+  }
+  RBFNET_INLINE static Lanes<double> inverse_root(Lanes<double> x) {
+    x = min(x, 1e300);
+    const Lanes<double> y = first_estimate(x);
+    return improve(y, x * y, y);
+  }
+
+ private:
+  // value / √(product · y), by its series to the third order.
+  RBFNET_INLINE static Lanes<double> improve(Lanes<double> value, Lanes<double> product, Lanes<double> y) {
+    const auto error =
+        Lanes<double>::map([](auto a, auto b) { return xsimd::fnma(a, b, Vector<double>(1)); }, product, y);
+    constexpr double kSeries[] = {1.0 / 2, 3.0 / 8, 5.0 / 16};
+    return fma(value * error, polynomial(error, kSeries), value);
+  }
+  // Of 1/√x, to 10⁻⁵. Halving the bits halves the exponent, which starts it within 3.5%.
+  RBFNET_INLINE static Lanes<double> first_estimate(Lanes<double> x) {
+    const auto y = Lanes<double>::map(
+        [](Vector<double> x) {
+          return xsimd::bitwise_cast<double>(std::uint64_t{0x5fe6'ec00'0000'0000} - (bits_of(x) >> 1));
+        },
+        x);
+    return improve(y, x * y, y);
+  }
+};
 
 // ln x for normal x > 0, within 3 ε. At 0 it is large but finite, so that x · ln x is 0 there.
 template <class T>

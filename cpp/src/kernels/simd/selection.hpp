@@ -168,8 +168,9 @@ RBFNET_INLINE void gather_panel(const Selection<T>& x, const Frame& frame, float
   for (Index first = 0; first < frame.points.rows; first += kBatch) {
     const Index count = frame.points.rows - first < kBatch ? frame.points.rows - first : kBatch;
     float* batch = tile + first * kLanes<float>;
-    sweep_expansion<float>({frame.points.row_range(first, count), frame.norms + first, panel, lengths},
-                           [=](Index i, Lanes<float> u) { store_row(u, batch, i); });
+    sweep_expansion(
+        Expansion<float>{frame.points.row_range(first, count), frame.norms + first, panel, lengths},
+        [=](Index i, Lanes<float> u) { store_row(u, batch, i); });
     for (Index i = 0; i < count; ++i) found.add(i, load_row(batch, i));
     found.end_batch(first);
   }
