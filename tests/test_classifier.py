@@ -195,3 +195,15 @@ def test_the_same_bits_on_any_thread_count(rng, refine):
     X, codes = blobs(rng, [700] * 3, 1.5)
     one, three = (fit(X, codes, n_centers=50, refine=refine, max_iter=4, n_threads=count) for count in (1, 3))
     assert_array_equal(one.decision_function(X), three.decision_function(X))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_scores_beyond_float32_still_give_probabilities(rng, n_classes):
+    X = rng.normal(size=(200, 2))
+    net = RBFClassifier(10, basis="cubic", refine=False).fit(X, np.digitize(X[:, 0], [0, 1][: n_classes - 1]))
+    far = np.float32(1e20 * X)
+    with np.errstate(all="raise"):
+        np.testing.assert_array_equal(net.predict_proba(far), net.predict_proba(np.float64(far)))
+    np.testing.assert_array_equal(net.predict(far), net.predict(np.float64(far)))
+    with pytest.raises(ValueError, match="X must lie"):
+        net.predict_proba(1e120 * X)

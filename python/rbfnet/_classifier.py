@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._inputs import Floats, Numbers, as_numbers, as_output, as_sample_weights, as_table, as_threads
+from ._inputs import (
+    Floats,
+    Numbers,
+    as_numbers,
+    as_output,
+    as_sample_weights,
+    as_table,
+    as_threads,
+    result_type,
+)
 from ._labels import as_labels, sorted_classes, weighted_classes, weighted_codes
 from ._network import Network
 from ._roles import Classifier
@@ -127,24 +136,38 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         )
 
         def choose(floats: Floats, at: slice) -> None:
-            scores = self._outputs(floats, state)
+            scores = self._finite_scores(floats, state)
             labels[at] = classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
         for_each_block(rows, rows.shape[1] + len(classes), choose)
         return labels
 
+    def _finite_scores(self, rows: Numbers, state: dict[str, Any]) -> Floats:
+        """Far from the data, scores can outgrow float32 and still rank the classes."""
+        scores = self._outputs(rows, state)
+        if np.isfinite(scores).all():
+            return scores
+        if scores.dtype == np.float64:
+            raise ValueError(
+                "X must lie near enough to the centers for the scores to fit in float64, but does not"
+            )
+        return self._finite_scores(rows.astype(np.float64), state)
+
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         state = self._fitted()
-        scores = self._outputs(X, state)
+        rows = self._queries(X, state, as_numbers)
+        scores = self._finite_scores(rows, state)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores), scores])[:, : len(state["classes_"])]
-        scores -= scores.max(axis=1, keepdims=True)
-        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-        return scores
+        with np.errstate(under="ignore", over="ignore"):  # both mean a probability of 0
+            scores -= scores.max(axis=1, keepdims=True)
+            scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+            return scores.astype(result_type(rows), copy=False)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each of `classes_`, calibrated on rows held out from training."""
-        return np.exp(self.predict_log_proba(X))
+        with np.errstate(under="ignore"):
+            return np.exp(self.predict_log_proba(X))
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
         self._require_class_outputs(score_shape)
