@@ -102,3 +102,18 @@ def test_an_output_in_small_units_is_fitted_as_well_as_a_large_one(rng):
     even, uneven = (RBFNetwork(refine=False).fit(X, y * units).predict(X) / units for units in (1, [1, 1e6]))
     np.testing.assert_allclose(uneven, even, atol=1e-4)
     assert np.std(uneven - truth, axis=0).max() < 0.025
+
+
+@pytest.mark.parametrize("options", [{"max_iter": 20}, {"refine": False}], ids=str)
+def test_copies_of_rows_are_not_mistaken_for_a_lack_of_noise(rng, options):
+    (X, y), repeats = sample(rng, 80, noise=0.3), rng.integers(1, 6, 80)
+    once, copied = fit(X, y, **options), fit(np.tile(X, (5, 1)), np.tile(y, 5), **options)
+    assert_allclose(copied.predict(2 * X, True), once.predict(2 * X, True), atol=1e-6)
+    resampled = fit(X.repeat(repeats, axis=0), y.repeat(repeats), **options)
+    assert_allclose(resampled.predict(2 * X), fit(X, y, repeats, **options).predict(2 * X), atol=1e-6)
+
+
+def test_rows_that_repeat_by_nature_stay_apart(rng):
+    X = rng.integers(30, size=(1500, 1))
+    chances = 0.5 + 0.4 * np.sin(X[:, 0])
+    assert rmse(fit(X, 1.0 * (rng.random(1500) < chances), refine=False), X, chances) < 0.08

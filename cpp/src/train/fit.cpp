@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "train/centers.hpp"
+#include "train/copies.hpp"
 #include "train/covariance.hpp"
 #include "train/output_layer.hpp"
 #include "train/readout.hpp"
@@ -164,10 +165,7 @@ Fit fit_despite_wild_rows(const Samples& samples, const FitOptions& options, Exe
   return tame;
 }
 
-}  // namespace
-
-Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
-  validate(options, samples.size(), samples.n_features());
+Fit fit_in_weight_units(const Samples& samples, const FitOptions& options, Executor& executor) {
   if (samples.weights().empty() || options.ridge) return fit_despite_wild_rows(samples, options, executor);
   // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
   const double unit = std::ranges::max(samples.weights());
@@ -179,6 +177,20 @@ Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
     for (double& count : readout.counts) count *= unit;
     fit.model = Model(fit.model.units(), std::move(readout), executor);
   }
+  return fit;
+}
+
+}  // namespace
+
+Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
+  validate(options, samples.size(), samples.n_features());
+  const bool validates = !options.ridge || !options.has_given_layer() || options.refine == Refine::all;
+  const auto distinct =
+      validates && options.center_rule != CenterRule::all ? without_copies(samples) : std::nullopt;
+  Fit fit = fit_in_weight_units(distinct ? *distinct : samples, options, executor);
+  if (distinct)
+    fit.report.repairs.push_back(concat("copies of rows (", samples.size() - distinct->size(), " of ",
+                                        samples.size(), ") were counted as weights"));
   return fit;
 }
 

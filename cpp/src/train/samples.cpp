@@ -69,7 +69,7 @@ Samples Samples::in_weight_units(double unit) const {
   constexpr double kLeast = 1e-300;  // a weight never underflows to 0
   std::vector<double> scaled(size());
   for (Index i = 0; i < size(); ++i) scaled[i] = std::max(weight(i) / unit, kLeast);
-  return Samples(*this, rows_, std::move(scaled));
+  return with_weights(std::move(scaled));
 }
 
 Samples Samples::subsample(Index most, Random& random) const {

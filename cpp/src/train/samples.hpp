@@ -50,6 +50,7 @@ class Samples {
   Samples select(std::span<const Index> positions) const;
   // All rows, or `most` of them at random, in their order. Rare classes keep all their rows, at less weight.
   Samples subsample(Index most, Random& random) const;
+  Samples with_weights(std::vector<double> weights) const { return {*this, rows_, std::move(weights)}; }
   // The same rows, with their weights in multiples of `unit`.
   Samples in_weight_units(double unit) const;
 
