@@ -119,3 +119,9 @@ def test_accepts_what_numpy_inv_returns_for_collinear_data(rng, noise):
 def test_a_centre_too_far_to_square_is_refused(n_rows):
     with pytest.raises(ValueError, match="must lie within"):
         rbfnet.distances(np.zeros((n_rows, 1)), [[0], [1], [1e300]])
+
+
+@pytest.mark.parametrize(("basis", "query"), [("quintic", 1e70), ("cubic", 1e120), ("linear", 1e160)])
+def test_a_query_whose_activations_overflow_is_refused(basis, query):
+    with pytest.raises(ValueError, match="must lie within"):
+        rbfnet.Model([[0], [1]], [1, -1], basis=basis).predict([[query]])

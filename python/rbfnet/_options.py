@@ -11,7 +11,7 @@ from ._model import as_normalize
 def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
     centers, sigma = params["centers"], params["sigma"]
     return {
-        "n_centers": _unless_auto(params, "n_centers", as_integer),
+        "n_centers": unless_auto(params, "n_centers", as_integer),
         "center_rule": centers if isinstance(centers, str) else "kmeans",
         "centers": None if isinstance(centers, str) else _not_empty(as_table(centers, "centers"), "centers"),
         "width_rule": sigma if isinstance(sigma, str) else "auto",
@@ -19,18 +19,18 @@ def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
         "inv_cov": None if params["inv_cov"] is None else _as_stack(params["inv_cov"], n_features),
         **{name: as_name(params[name], name) for name in ("basis", "norm", "covariance", "solver")},
         "n_neighbors": as_integer(params["n_neighbors"], "n_neighbors"),
-        "ridge": _unless_auto(params, "ridge", as_non_negative),
-        "degree": _unless_auto(params, "degree", lambda value, name: as_integer(value, name, -1, 1)),
+        "ridge": unless_auto(params, "ridge", as_non_negative),
+        "degree": unless_auto(params, "degree", lambda value, name: as_integer(value, name, -1, 1)),
         "normalize": [False, True, "counts"].index(as_normalize(params["normalize"])),
         "refine": _as_refine(params["refine"]),
         "target_error": _unless_none(params, "target_error", as_non_negative),
         "max_iter": _unless_none(params, "max_iter", as_integer),
         "seed": as_seed(params["random_state"]),
-        "verbose": _as_verbose(params["verbose"]),
+        "verbose": as_verbose(params["verbose"]),
     }
 
 
-def _unless_auto(params: dict[str, Any], name: str, convert: Any) -> Any:
+def unless_auto(params: dict[str, Any], name: str, convert: Any) -> Any:
     value = params[name]
     if not isinstance(value, str):
         return convert(value, name)
@@ -73,6 +73,6 @@ def _as_refine(value: object) -> int:
     raise ValueError(f"refine must be True, False or 'all', but is {value!r}")
 
 
-def _as_verbose(value: object) -> bool:
+def as_verbose(value: object) -> bool:
     """Levels count as True, since scikit-learn's users pass them."""
     return bool(value) if isinstance(value, int | np.integer) else as_flag(value, "verbose")

@@ -1,8 +1,10 @@
 """Where the installed package keeps its library for C, C++ and Fortran."""
 
 import sys
-from importlib.resources import files
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 def get_include() -> str:
@@ -20,8 +22,11 @@ def get_cmake_dir() -> str:
     return str(_installed("lib", "cmake", "rbfnet", "rbfnetConfig.cmake").parent)
 
 
-def _installed(*parts: str) -> Path:
+def _installed(*parts: str) -> "Path":
     """An editable install keeps built files away from the sources, so `__file__` would not find them."""
+    from importlib.resources import files  # it would double the time of `import rbfnet`
+    from pathlib import Path
+
     resource = files("rbfnet")
     for part in parts:
         resource = resource / part

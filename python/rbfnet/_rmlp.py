@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._estimator import Estimator, feature_names
 from ._inputs import Floats, as_columns, as_integer, as_name, as_non_negative, as_seed, as_threads
-from ._options import _as_verbose, _unless_auto
+from ._options import as_verbose, unless_auto
 from ._storage import Storable
 
 Signal: TypeAlias = ArrayLike | Sequence[ArrayLike]  # one record, or a list of them
@@ -277,12 +277,12 @@ class RMLP(Estimator, Storable, stored_as="RMLP"):
     def _options(self) -> dict[str, Any]:
         params = self.get_params()
         return {
-            "weight_decay": _unless_auto(params, "weight_decay", as_non_negative),
-            "horizon": _unless_auto(params, "horizon", lambda value, name: as_integer(value, name, 1, _MOST)),
+            "weight_decay": unless_auto(params, "weight_decay", as_non_negative),
+            "horizon": unless_auto(params, "horizon", lambda value, name: as_integer(value, name, 1, _MOST)),
             "n_restarts": as_integer(self.n_restarts, "n_restarts", 1, _MOST),
             "max_iter": as_integer(self.max_iter, "max_iter"),
             "seed": as_seed(self.random_state),
-            "verbose": _as_verbose(self.verbose),
+            "verbose": as_verbose(self.verbose),
         }
 
     def _adopt(self, network: _Network, report: dict[str, Any]) -> Self:

@@ -1,7 +1,6 @@
 """Saving, loading and pickling. The core reads and writes the file; docs/file-format.md specifies it."""
 
 import inspect
-import json
 import os
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -9,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from . import _core
-from ._encoding import Decoder, Encoder
 
 Path = str | os.PathLike[str]
 
@@ -46,6 +44,10 @@ class Storable(ABC):
 
     def save(self, path: Path) -> None:
         """Write a file that `rbfnet.load` and the C API read. An old file is replaced in one step."""
+        import json  # these two would slow `import rbfnet`
+
+        from ._encoding import Encoder
+
         archive = _core.Archive()
         state = Encoder(archive).encode(self._store(archive))
         archive.put_bytes("python", json.dumps({"class": self._stored_as, "state": state}).encode())
@@ -61,6 +63,10 @@ def load(path: Path) -> Any:
 
 
 def _restore(archive: _core.Archive) -> Storable:
+    import json
+
+    from ._encoding import Decoder
+
     if "python" not in archive:  # saved from C or C++
         return Storable._classes["Model"]._restore(archive, {})
     try:

@@ -56,7 +56,9 @@ struct BasisKernels {
   void (*activate_relative)(T* tile, Index count, T* slopes, T* nearest, T* rescale);
   // sums[lane] += Σᵢ weights[i] · φ(tile[i][lane])
   void (*activate_and_sum)(const T* tile, Index count, const T* weights, T* sums);
-  // `expand` and then that, in one pass. Null for the bases where it is no faster.
+  // The same, and tile[i] ← weights[i] · dφ/du.
+  void (*sum_and_weigh_slopes)(T* tile, Index count, const T* weights, T* sums);
+  // `expand` and `activate_and_sum` in one pass. Null for the bases where it is no faster.
   void (*expand_and_sum)(const Expansion<T>& terms, const T* weights, T* sums);
 };
 

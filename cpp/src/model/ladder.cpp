@@ -59,6 +59,7 @@ double largest_reach(double most, const std::function<bool(double)>& is_accurate
 
 Ladder::Ladder(const Units& units, const Accuracy& accuracy, Executor& executor)
     : survives_overflow_(accuracy.survives_overflow),
+      max_reach_(std::min(kMaxReach<double>, std::pow(1e290, 1 / std::max(growth(units.basis), 1.0)))),
       count_(units.count()),
       panel_row_bytes_(kernels<double>().lanes * sizeof(double)) {
   const Metric metric(units, executor);
@@ -85,9 +86,9 @@ Ladder::Ladder(const Units& units, const Accuracy& accuracy, Executor& executor)
              expands ? try_rung(float{}, Form::expanded, tolerance, 0) : 0);
   n_float32_rungs_ = rungs_.size();
   if (expands) try_rung(double{}, Form::expanded, kFloat64Tolerance, 0);
-  add_rung<double>(units, metric, extent, Form::subtracted, kMaxReach<double>);
-  // Every query is too far from a centre whose own distance overflows when squared.
-  if (growth(units.basis) > 0 && !(spread_of(extent) <= kMaxReach<double>)) rungs_.back().squared_reach = -1;
+  add_rung<double>(units, metric, extent, Form::subtracted, max_reach_);
+  // Every query is too far from a centre that is itself beyond that.
+  if (growth(units.basis) > 0 && !(spread_of(extent) <= max_reach_)) rungs_.back().squared_reach = -1;
 }
 
 template <class T>
@@ -107,10 +108,10 @@ void Ladder::require_features(const Table& X) const {
   require(X.cols() == n_features(), "X has ", X.cols(), " features, but the centers have ", n_features());
 }
 
-void Ladder::reject_rows(const Table& X, Index first, Index end) {
+void Ladder::reject_rows(const Table& X, Index first, Index end) const {
   require_finite(X.row_range(0, end), "X");  // from the top, so that every thread names the same row
-  reject("X must lie within ", kMaxReach<double>, " widths of the centers, but a row between ", first,
-         " and ", end - 1, " does not");
+  reject("X must lie within ", max_reach_, " widths of the centers, but a row between ", first, " and ",
+         end - 1, " does not");
 }
 
 }  // namespace rbfnet

@@ -94,11 +94,12 @@ class Ladder {
   void add_rung(const Units&, const Metric&, const Extent&, Form form, double reach);
   void require_features(const Table& X) const;
   Index scratch_bytes(Index extra_rows) const { return (block_size_ + extra_rows) * panel_row_bytes_; }
-  [[noreturn]] static void reject_rows(const Table& X, Index first, Index end);
+  [[noreturn]] void reject_rows(const Table& X, Index first, Index end) const;
 
   std::vector<Rung> rungs_;
   std::size_t n_float32_rungs_ = 0;
   bool survives_overflow_;
+  double max_reach_;  // where the square, or the basis, nears overflow
   Index count_, block_size_ = 0, max_terms_ = 0, panel_row_bytes_;
   double work_per_row_;
   std::vector<double> origin_;

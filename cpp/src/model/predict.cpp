@@ -44,7 +44,7 @@ class BlockPrediction {
 
   // Panel rows that `differentiate` needs beyond the sums.
   static Index gradient_rows(Index n_features, Index n_terms, Index n_sums) {
-    return std::min<Index>(n_sums, 2) * kTileCenters + n_features + n_sums * n_terms;
+    return n_features + n_sums * n_terms + (n_sums > 1 ? 2 * kTileCenters : 0);
   }
 
   // Sums as above, and writes the block's rows of `gradients`.
@@ -52,18 +52,10 @@ class BlockPrediction {
   void differentiate(View<Q> gradients) {
     const Kernels<T>& kernels = layer_.kernels();
     const Index d = layer_.n_features(), panel = layer_.n_terms() * lanes_, k = readout_.tail.rows();
-    T* slopes = sums_ + n_sums() * lanes_;
-    T* weighted = n_sums() == 1 ? slopes : slopes + kTileCenters * lanes_;
-    T* by_inputs = weighted + kTileCenters * lanes_;
+    T* by_inputs = sums_ + n_sums() * lanes_;
     T* by_terms = by_inputs + d * lanes_;  // a panel for each sum
     std::fill_n(by_terms, n_sums() * panel, T(0));
-    sum_tiles(slopes, [&](Index first, Index count, const T* rescale) {
-      if (is_normalized()) kernels.scale_lanes(by_terms, n_sums() * layer_.n_terms(), rescale);
-      for (Index o = 0; o < n_sums(); ++o) {
-        kernels.scale_rows(slopes, count, &readout_.weights(o, first), weighted);
-        layer_.pull(block_, first, count, weighted, by_terms + o * panel);
-      }
-    });
+    n_sums() == 1 ? pull_one_sum(by_terms) : pull_each_sum(by_terms, by_terms + n_sums() * panel);
     for (Index o = 0; o < k; ++o) {
       T* own = by_terms + o * panel;
       if (is_normalized()) {
@@ -113,6 +105,25 @@ class BlockPrediction {
   }
 
  private:
+  void pull_one_sum(T* by_terms) {
+    layer_.for_each_tile(block_, [&](Index first, Index count) {
+      layer_.basis_kernels().sum_and_weigh_slopes(block_.tile, count, &readout_.weights(0, first), sums_);
+      layer_.pull(block_, first, count, block_.tile, by_terms);
+    });
+  }
+
+  void pull_each_sum(T* by_terms, T* two_tiles) {
+    const Kernels<T>& kernels = layer_.kernels();
+    T *slopes = two_tiles, *weighted = two_tiles + kTileCenters * lanes_;
+    sum_tiles(slopes, [&](Index first, Index count, const T* rescale) {
+      if (is_normalized()) kernels.scale_lanes(by_terms, n_sums() * layer_.n_terms(), rescale);
+      for (Index o = 0; o < n_sums(); ++o) {
+        kernels.scale_rows(slopes, count, &readout_.weights(o, first), weighted);
+        layer_.pull(block_, first, count, weighted, by_terms + o * layer_.n_terms() * lanes_);
+      }
+    });
+  }
+
   Index n_sums() const { return readout_.weights.rows(); }
   bool is_normalized() const { return n_sums() > readout_.tail.rows(); }
 

@@ -3,6 +3,7 @@
 #include "linalg/symmetric.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
+#include "runtime/pulse.hpp"
 
 namespace rbfnet {
 
@@ -12,7 +13,8 @@ Units without_projection(Units units) {
   require_memory(24.0 * m * d * d, concat("a ", d, " × ", d, " inv_cov for each of ", m, " centres"),
                  "use the model as it is");
   Matrix<double> stack(m * d, d);
-  for (Index j = 0; j < m; ++j) {
+  Pulse pulse;
+  for (Index j = 0; j < m; ++j, pulse(d * units.projection.size())) {
     Matrix<double> factor = units.projection;
     for (Index i = 0; i < factor.rows(); ++i)
       for (double& element : factor.row(i)) element /= units.width(j, i);

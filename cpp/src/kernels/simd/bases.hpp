@@ -139,5 +139,16 @@ template <Basis B, class T>
   (Lanes<T>::load(sums) + sum).store(sums);
 }
 
+template <Basis B, class T>
+[[gnu::flatten]] void sum_and_weigh_slopes(T* tile, Index count, const T* weights, T* sums) {
+  Lanes<T> sum = 0;
+  for (Index i = 0; i < count; ++i) {
+    const Response<T> response = respond<B>(load_row(tile, i));
+    sum = fma(weights[i], response.value, sum);
+    store_row(response.slope * weights[i], tile, i);
+  }
+  (Lanes<T>::load(sums) + sum).store(sums);
+}
+
 }  // namespace
 }  // namespace rbfnet

@@ -31,7 +31,7 @@ constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
       .gradients = {pull<T>, unlift<T>, multiply<T>, add<T>, make_factors<T>, unmake_factors<T>,
                     expand_units<T>, contract_units<T>, adam<T>},
       .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>,
-                 fused_sum<Basis(B), T>()}...},
+                 sum_and_weigh_slopes<Basis(B), T>, fused_sum<Basis(B), T>()}...},
       .selection = {distances_to_point<T>, sum_offsets<T>, scaled_offsets<T>, rank<T>, survey},
   };
 }
