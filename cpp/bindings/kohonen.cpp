@@ -11,7 +11,7 @@ Lattice to_lattice(Lattice::Pair shape, std::string_view name) {
 
 std::unique_ptr<KohonenMap> restore(Lattice::Pair shape, std::string_view lattice, const Doubles& weights,
                                     const Doubles& means, std::vector<double> counts, double n_trained) {
-  Tally tally{to_matrix(means), std::move(counts)};
+  UnitTally tally{to_matrix(means), std::move(counts)};
   KohonenState state{to_lattice(shape, lattice), to_matrix(weights), std::move(tally), n_trained};
   return without_gil(
       0, [&](Executor& executor) { return std::make_unique<KohonenMap>(std::move(state), executor); });

@@ -93,7 +93,7 @@ const std::vector<T>& exponential_draws() {
 template <class T>
 class Annealer {
  public:
-  Annealer(const SparseWeights& weights, const Schedule& schedule)
+  Annealer(const SparseWeights& weights, const AnnealingSchedule& schedule)
       : weights_(weights), schedule_(schedule), values_(weights.values.size()), bias_(weights.size) {
     const auto scaled = [&](double value) { return T(std::clamp(value / schedule.unit(), -1e30, 1e30)); };
     std::ranges::transform(weights.values, values_.begin(), scaled);
@@ -120,7 +120,7 @@ class Annealer {
 
  private:
   const SparseWeights& weights_;
-  const Schedule& schedule_;
+  const AnnealingSchedule& schedule_;
   std::vector<T> values_, bias_;
 };
 
@@ -144,8 +144,9 @@ class Best {
 };
 
 template <class T>
-std::vector<double> search(const Hopfield& network, const SparseWeights& weights, const Schedule& schedule,
-                           const AnnealingOptions& options, Executor& executor) {
+std::vector<double> search(const Hopfield& network, const SparseWeights& weights,
+                           const AnnealingSchedule& schedule, const AnnealingOptions& options,
+                           Executor& executor) {
   const Annealer<T> annealer(weights, schedule);
   const Index lanes = kernels<T>().lanes;
   const std::uint64_t first_seed = Random(options.seed).bits();
@@ -177,7 +178,7 @@ std::vector<double> minimize(const Hopfield& network, const AnnealingOptions& op
   return std::visit(
       [&](const auto& form) {
         const SparseWeights& weights = listed(form, executor);
-        const Schedule schedule(weights, resting_fields(network, weights, executor));
+        const AnnealingSchedule schedule(weights, resting_fields(network, weights, executor));
         const auto run = schedule.suits_float32() ? search<float> : search<double>;
         return run(network, weights, schedule, options, executor);
       },

@@ -12,7 +12,7 @@ constexpr double kIdleShare = 1e-3;  // of the units, which count as freezing at
 
 }  // namespace
 
-Schedule::Schedule(const SparseWeights& weights, std::vector<double> fields) {
+AnnealingSchedule::AnnealingSchedule(const SparseWeights& weights, std::vector<double> fields) {
   if (!weights.values.empty())
     unit_ = std::abs(std::ranges::max(weights.values, {}, [](double value) { return std::abs(value); }));
   for (Index i = 0; i < weights.size; ++i) {
@@ -34,9 +34,9 @@ Schedule::Schedule(const SparseWeights& weights, std::vector<double> fields) {
   }
 }
 
-double Schedule::rung(double index) const { return hot_ * std::exp2(-index / kRungsPerHalving); }
+double AnnealingSchedule::rung(double index) const { return hot_ * std::exp2(-index / kRungsPerHalving); }
 
-double Schedule::temperature(double progress) const {
+double AnnealingSchedule::temperature(double progress) const {
   const double time = progress * times_.back();
   const Index next = std::ranges::lower_bound(times_, time) - times_.begin();
   return rung(next - (times_[next] - time) / (times_[next] - times_[next - 1]));

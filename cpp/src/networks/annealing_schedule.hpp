@@ -7,10 +7,10 @@ namespace rbfnet {
 
 // Cooling starts where random neighbours barely hold the most strongly linked unit, and ends where weak
 // fields hold fast. It lingers where many units freeze, and hurries across scales at which nothing happens.
-class Schedule {
+class AnnealingSchedule {
  public:
   // `resting_fields` are sizes of fields at a local minimum, in rising order.
-  Schedule(const SparseWeights& weights, std::vector<double> resting_fields);
+  AnnealingSchedule(const SparseWeights& weights, std::vector<double> resting_fields);
 
   // The largest weight. Temperatures are multiples of it, so that no scale can overflow.
   double unit() const { return unit_; }

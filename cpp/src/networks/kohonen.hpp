@@ -9,7 +9,7 @@ namespace rbfnet {
 struct KohonenState {
   Lattice lattice;
   Matrix<double> weights;  // units × features
-  Tally tally;             // of all rows seen
+  UnitTally tally;         // of all rows seen
   double n_trained;        // how many had been seen when the schedule last ran
 };
 

@@ -99,7 +99,7 @@ Bell::Bell(const Lattice& lattice, int axis, double radius, double least)
 
 // The sums are of offsets from one of the means, so that an offset in the data costs no digits. The last
 // number of each cell is its weight.
-void move_to_neighborhood_means(const Lattice& lattice, double radius, const Tally& tally,
+void move_to_neighborhood_means(const Lattice& lattice, double radius, const UnitTally& tally,
                                 Matrix<double>& weights, Executor& executor) {
   const Index d = weights.cols(), rows = lattice.shape()[0], cols = lattice.shape()[1];
   const auto origin = tally.means.row(std::ranges::max_element(tally.counts) - tally.counts.begin());

@@ -58,14 +58,14 @@ class Bell {
 };
 
 // The rows that each unit has won.
-struct Tally {
+struct UnitTally {
   Matrix<double> means;  // arbitrary where the count is 0
   std::vector<double> counts;
 };
 
 // The batch rule: each unit moves to the mean of all rows, weighted by its nearness to their winners. A unit
 // stays put if they are all so many radii away that the weights underflow.
-void move_to_neighborhood_means(const Lattice& lattice, double radius, const Tally& tally,
+void move_to_neighborhood_means(const Lattice& lattice, double radius, const UnitTally& tally,
                                 Matrix<double>& weights, Executor& executor);
 
 }  // namespace rbfnet

@@ -92,8 +92,8 @@ class MovingUnits {
 
 }  // namespace
 
-void train_online(const Rows& data, const Lattice& lattice, const Schedule& schedule, Matrix<double>& weights,
-                  Random& random, Executor& executor) {
+void train_online(const Rows& data, const Lattice& lattice, const KohonenSchedule& schedule,
+                  Matrix<double>& weights, Random& random, Executor& executor) {
   MovingUnits units(lattice, weights);
   const Index n = data.size();
   for (Index epoch = 0; epoch < schedule.n_epochs; ++epoch) {

@@ -12,7 +12,7 @@ enum class Decay { exponential, linear, inverse };
 inline constexpr std::string_view kDecayNames[] = {"exponential", "linear", "1/k"};
 
 // `epoch` counts from 0. `progress` runs from 0 to 1, and may advance within an epoch.
-struct Schedule {
+struct KohonenSchedule {
   Decay decay;
   Index n_epochs;
   double initial_radius, final_radius, learning_rate;

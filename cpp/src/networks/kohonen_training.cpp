@@ -32,10 +32,12 @@ void rescale(KohonenState& state, int exponent) {
   rbfnet::rescale(state.tally.means.values(), exponent);
 }
 
-Tally tally_of(const Lloyd& assignment) { return {assignment.means().points(), assignment.means().counts()}; }
+UnitTally tally_of(const Lloyd& assignment) {
+  return {assignment.means().points(), assignment.means().counts()};
+}
 
 // Adds each row to its winner's running mean.
-void add_rows(const Rows& data, const Matrix<double>& weights, Tally& tally, Executor& executor) {
+void add_rows(const Rows& data, const Matrix<double>& weights, UnitTally& tally, Executor& executor) {
   std::vector<Label> winners(data.size());
   match_all(data, weights, executor, [&](Index row, std::span<const Match> matches) {
     for (const Match& match : matches) winners[row++] = match.label;
@@ -48,15 +50,15 @@ void add_rows(const Rows& data, const Matrix<double>& weights, Tally& tally, Exe
   }
 }
 
-Tally tally_rows(const Rows& data, const Matrix<double>& weights, Executor& executor) {
-  Tally tally{{weights.rows(), weights.cols()}, {}};
+UnitTally tally_rows(const Rows& data, const Matrix<double>& weights, Executor& executor) {
+  UnitTally tally{{weights.rows(), weights.cols()}, {}};
   tally.counts.resize(weights.rows());
   add_rows(data, weights, tally, executor);
   return tally;
 }
 
 // An epoch is an iteration of k-means whose means are then blurred over the lattice.
-void train_batch(const Rows& data, const Schedule& schedule, KohonenState& state, Executor& executor) {
+void train_batch(const Rows& data, const KohonenSchedule& schedule, KohonenState& state, Executor& executor) {
   std::optional<Lloyd> bounded;
   if (data.size() >= kRowsPerUnitForBounds * state.lattice.size())
     bounded.emplace(data, state.weights, executor);

@@ -14,7 +14,7 @@ inline constexpr std::string_view kKohonenStartNames[] = {"pca", "random"};
 
 struct KohonenOptions {
   Lattice lattice;
-  Schedule schedule;
+  KohonenSchedule schedule;
   KohonenMethod method;
   KohonenStart start;
   Matrix<double> init;  // unless empty, the weights to start from

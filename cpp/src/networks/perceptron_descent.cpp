@@ -14,7 +14,7 @@ constexpr double kExactError = 1e-20;  // of standardised outputs: less is not w
 
 class Marquardt {
  public:
-  Marquardt(Perceptron& net, const Segments& segments, const Descent& descent, Executor& executor)
+  Marquardt(Perceptron& net, const Segments& segments, const PerceptronDescent& descent, Executor& executor)
       : net_(net), segments_(segments), descent_(descent), executor_(executor), score_(score(net)) {}
 
   double objective() const { return score_.objective; }
@@ -88,14 +88,14 @@ class Marquardt {
 
   Perceptron& net_;
   const Segments& segments_;
-  const Descent& descent_;
+  const PerceptronDescent& descent_;
   Executor& executor_;
   Score score_;
   NormalEquations equations_;
   double damping_ = net_.is_linear() ? 1e-9 : 0.1;
 };
 
-Index minimize(Perceptron& net, const Segments& segments, const Descent& descent, bool keeps_stable,
+Index minimize(Perceptron& net, const Segments& segments, const PerceptronDescent& descent, bool keeps_stable,
                Executor& executor) {
   constexpr Index kPatience = 3;
   Marquardt solver(net, segments, descent, executor);
@@ -114,7 +114,8 @@ Index minimize(Perceptron& net, const Segments& segments, const Descent& descent
 
 // At the unit circle a network holds its feedback and lets the hidden units do the rest. A linear model would
 // stall there, so it is free to cross, and if it ends outside, its poles are drawn in.
-Index descend(Perceptron& net, const Segments& segments, const Descent& descent, Executor& executor) {
+Index descend(Perceptron& net, const Segments& segments, const PerceptronDescent& descent,
+              Executor& executor) {
   const Index n_iter = minimize(net, segments, descent, !net.is_linear(), executor);
   const View<double> feedback = net.feedback();
   const double radius = spectral_radius(feedback, executor);

@@ -6,7 +6,7 @@
 
 namespace rbfnet {
 
-struct Descent {
+struct PerceptronDescent {
   std::vector<double> decays;  // for each parameter
   std::vector<double> scales;  // the size of a like step in each
   Index max_iter;
@@ -16,6 +16,7 @@ struct Descent {
 };
 
 // The bypass must start stable, and it ends so. Returns the number of iterations.
-Index descend(Perceptron& net, const Segments& segments, const Descent& descent, Executor& executor);
+Index descend(Perceptron& net, const Segments& segments, const PerceptronDescent& descent,
+              Executor& executor);
 
 }  // namespace rbfnet

@@ -120,10 +120,10 @@ class Search {
   }
 
   // A network's weights into the outputs are measured against what the linear model leaves unexplained.
-  Descent search_descent(const Perceptron& net, double decay) const {
+  PerceptronDescent search_descent(const Perceptron& net, double decay) const {
     const Index k = net.lags.n_outputs, first_onward = net.layers.back().first_weight;
-    Descent descent{std::vector(net.size(), decay), std::vector(net.size(), 1.0),
-                    std::min(options_.max_iter, kSearchIterations), kSearchTolerance};
+    PerceptronDescent descent{std::vector(net.size(), decay), std::vector(net.size(), 1.0),
+                              std::min(options_.max_iter, kSearchIterations), kSearchTolerance};
     if (!net.is_linear()) {
       for (Index i = 0; i < net.lags.n_regressors() * k; ++i) {
         descent.scales[i] = residuals_[i % k];
@@ -139,7 +139,8 @@ class Search {
   }
 
   // Noise in the fed-back outputs biases the open loop. Where that does more harm than good, it is undone.
-  void train(Perceptron& net, const Segments& open, const Segments& closed, const Descent& descent) const {
+  void train(Perceptron& net, const Segments& open, const Segments& closed,
+             const PerceptronDescent& descent) const {
     const Perceptron start = net;
     descend(net, open, descent, executor_);
     if (!closed.is_closed_loop) return;
@@ -149,7 +150,7 @@ class Search {
 
   Candidate evaluate(double decay, std::vector<Perceptron> nets) const {
     const Index n = std::ssize(nets);
-    const Descent descent = search_descent(nets[0], decay);
+    const PerceptronDescent descent = search_descent(nets[0], decay);
     const double work = 10.0 * n * folds_[0].closed.n_steps * std::pow(nets[0].size() + 30, 2);
     Matrix<double> errors(n, options_.lags.n_outputs);
     executor_.for_each(n, work, [&](Index r) {
@@ -208,7 +209,7 @@ class Search {
     for (const Perceptron& net : chosen.nets) errors.push_back(error(net, all));
     Perceptron net = chosen.nets[std::ranges::min_element(errors) - errors.begin()];
 
-    Descent descent = search_descent(net, chosen.decay);
+    PerceptronDescent descent = search_descent(net, chosen.decay);
     // With few rows, stopping early is part of the regularisation that was validated.
     if (n_rows() * net.lags.n_outputs > kAmpleRowsPerWeight * net.size()) {
       descent.max_iter = options_.max_iter;
