@@ -59,6 +59,11 @@ py::array_t<T> new_result(Index rows, Index cols) {
   return py::array_t<T>({rows, cols});
 }
 
+inline void print_progress(std::string_view line) {
+  const RetakenGil gil;
+  py::print("rbfnet:", line, "flush"_a = true);
+}
+
 // Returns `job(executor)`, during which other Python threads run and Ctrl-C is obeyed.
 template <class Job>
 auto without_gil(Index n_threads, Job&& job) {

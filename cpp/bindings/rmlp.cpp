@@ -57,13 +57,7 @@ py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_t
                             .n_restarts = given["n_restarts"].cast<Index>(),
                             .max_iter = given["max_iter"].cast<Index>(),
                             .seed = given["seed"].cast<std::uint64_t>(),
-                            .progress = {}};
-  if (given["verbose"].cast<bool>()) {
-    options.progress = [](std::string_view line) {
-      const RetakenGil gil;
-      py::print("rbfnet:", line, "flush"_a = true);
-    };
-  }
+                            .progress = given["verbose"].cast<bool>() ? print_progress : nullptr};
   const std::vector<Record> records = as_records(u, y);
   const PerceptronFit result =
       without_gil(n_threads, [&](Executor& executor) { return fit_perceptron(records, options, executor); });

@@ -29,13 +29,7 @@ FitOptions to_options(const py::dict& given) {
       .target_error = given["target_error"].cast<std::optional<double>>(),
       .max_iter = given["max_iter"].cast<std::optional<Index>>(),
       .seed = given["seed"].cast<std::uint64_t>(),
-      .progress = {}};
-  if (given["verbose"].cast<bool>()) {
-    options.progress = [](std::string_view line) {
-      const RetakenGil gil;
-      py::print("rbfnet:", line, "flush"_a = true);
-    };
-  }
+      .progress = given["verbose"].cast<bool>() ? print_progress : nullptr};
   return options;
 }
 
