@@ -27,7 +27,13 @@ def draw(table, path):
         features = sorted(table[dtype, "rbfnet"])
         for place, (entrant, color) in enumerate(zip(NAMES, ["#1565c0", "#8d99a6", "#c9d0d6"], strict=True)):
             heights = [table[dtype, entrant][d] for d in features]
-            ax.bar([i + 0.27 * (place - 1) for i in range(len(features))], heights, 0.27, color=color, label=NAMES[entrant])
+            ax.bar(
+                [i + 0.27 * (place - 1) for i in range(len(features))],
+                heights,
+                0.27,
+                color=color,
+                label=NAMES[entrant],
+            )
         ax.set_xticks(range(len(features)), features)
         ax.set(xlabel="features", title=f"Gaussian prediction, {dtype}")
         ax.spines[["top", "right"]].set_visible(False)

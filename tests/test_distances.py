@@ -125,3 +125,18 @@ def test_a_centre_too_far_to_square_is_refused(n_rows):
 def test_a_query_whose_activations_overflow_is_refused(basis, query):
     with pytest.raises(ValueError, match="must lie within"):
         rbfnet.Model([[0], [1]], [1, -1], basis=basis).predict([[query]])
+
+
+@pytest.mark.parametrize("metric", [{}, {"sigma": [[0.7, 3]]}, {"inv_cov": [[2, 0.5], [0.5, 1]]}])
+def test_a_far_row_costs_its_few_companions_nothing(metric, rng):
+    X, centers = np.array([[0.1, 0.2], [1e20, 1e20]]), rng.normal(size=(50, 2))
+    assert_close(
+        rbfnet.activations(X, centers, **metric)[:1],
+        reference.activations(X[:1], centers, **metric),
+        np.float64,
+    )
+
+
+def test_a_bad_row_among_few_is_named_as_one(rng):
+    with pytest.raises(ValueError, match="X must be finite, but has NaN in row 1"):
+        rbfnet.distances([[0.0], [np.nan]], rng.normal(size=(50, 1)))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from rbfnet import GRNN, Model
+from rbfnet import GRNN, Model, RBFNetwork
 
 pytestmark = pytest.mark.kernel
 
@@ -92,3 +92,30 @@ def test_many_rows_keep_their_bits_on_any_threads_and_their_numbers_in_errors(rn
     X[7], X[139_000, 1] = 0, np.nan
     with pytest.raises(ValueError, match="NaN in row 139000, column 1"):
         model.predict(X)
+
+
+@pytest.mark.parametrize(("width", "ridge"), [(3, 0), (2, 0), (2, 1e-12)])
+def test_weights_that_dwarf_the_targets_keep_the_float32_promise(width, ridge, rng):
+    X = rng.random((3000, 1), np.float32)
+    y = np.sin(9 * X[:, 0]) + rng.normal(size=3000)
+    net = RBFNetwork(centers=np.linspace(0, 1, 600)[:, None], sigma=width / 600, ridge=ridge).fit(X, y)
+    np.testing.assert_allclose(
+        net.predict(X), few_at_a_time(net.predict, X.astype(float)), atol=1e-4 * np.ptp(y)
+    )
+
+
+def test_many_small_terms_are_not_lost_together():
+    samples = np.r_[np.zeros(4), np.full(20_000, 5.85), np.linspace(50, 5e4, 60_000)][:, None]
+    net = GRNN(1.0).fit(samples, samples[:, 0] == 5.85)
+    weight = 20_000 * np.exp(-(5.85**2) / 2)
+    np.testing.assert_allclose(net.predict(np.zeros((200, 1), np.float32)), weight / (4 + weight), atol=1e-5)
+
+
+@pytest.mark.parametrize("weight", [0, 1e-12])
+def test_a_needle_of_no_weight_spoils_nothing(weight):
+    for rng in map(np.random.default_rng, range(100)):
+        centers, weights = rng.normal(size=(40, 3)).astype(np.float32), rng.normal(size=40)
+        sigma = np.where(np.arange(40) < 10, 1.5e-5, 1)
+        weights[:10] = weight
+        expected = np.exp(-0.5 * cdist(centers, centers, "sqeuclidean") / sigma**2) @ weights
+        np.testing.assert_allclose(Model(centers, weights, sigma=sigma).predict(centers), expected, atol=1e-4)

@@ -4,7 +4,21 @@
 
 namespace rbfnet {
 
+namespace {
+
 constexpr double kFloat32Tolerance = 2e-5;
+
+// Preparing a centre costs as much as a hundred distances, and under a shared metric the two sides can swap.
+// Any metric but one plain width is applied about the centres' median, which a far row could then be.
+bool pays_to_swap(const Units& units, const Table& X) {
+  const Index d = units.n_features();
+  const bool is_shared = units.sigma.rows() == 1 && units.inv_cov.rows() <= d;
+  const bool is_plain = units.sigma.size() == 1 && units.inv_cov.empty();
+  const Index most_rows = is_plain ? (X.is_float32() ? 100 : 200) : is_shared ? 1 : 0;
+  return X.rows() > 0 && X.rows() <= std::min(most_rows, units.count() / 2) && X.cols() == d;
+}
+
+}  // namespace
 
 Activations::Activations(const Units& units, bool with_float32, Executor& executor)
     : ladder_(units,
@@ -29,15 +43,17 @@ void Activations::write(const Table& X, View<Q> out, bool squared_distances, Exe
 template <class Q>
 void write_activations(const Units& units, const Table& X, View<Q> out, bool squared_distances,
                        Executor& executor) {
-  // Preparing a centre costs as much as a hundred distances. Under one shared metric the two sides can swap.
-  constexpr Index kFewRows = 200;
-  const Index n = X.rows(), d = units.n_features();
-  if (n == 0 || n > std::min(X.is_float32() ? kFewRows / 2 : kFewRows, units.count() / 2) || X.cols() != d ||
-      units.sigma.rows() > 1 || units.inv_cov.rows() > d || !all_finite(X) || !all_finite(units.centers))
-    return Activations(units, X.is_float32(), executor).write(X, out, squared_distances, executor);
-  const Units rows{X.visit([](auto view) { return Matrix<double>(view); }), units.sigma, units.inv_cov,
-                   units.basis, units.norm};
-  Activations(rows, false, executor).write(units.centers, out.transposed(), squared_distances, executor);
+  if (pays_to_swap(units, X)) {
+    const Units rows{X.visit([](auto view) { return Matrix<double>(view); }), units.sigma, units.inv_cov,
+                     units.basis, units.norm};
+    try {
+      return Activations(rows, false, executor)
+          .write(units.centers, out.transposed(), squared_distances, executor);
+    } catch (const std::invalid_argument&) {
+      // The message would name the wrong side, so the call below gives it.
+    }
+  }
+  Activations(units, X.is_float32(), executor).write(X, out, squared_distances, executor);
 }
 
 std::vector<Nearest> nearest_units(Units units, const Table& X, Executor& executor) {

@@ -42,14 +42,6 @@ void validate(const Units& units, const Readout& readout) {
   for (const double count : counts) require(count > 0, "counts must be positive, but has the value ", count);
 }
 
-std::vector<double> output_scales(const Readout& readout) {
-  if (!readout.ranges.empty()) return readout.ranges;
-  std::vector<double> sums(readout.weights.cols());
-  for (Index j = 0; j < readout.weights.rows(); ++j)
-    for (Index o = 0; o < readout.weights.cols(); ++o) sums[o] += std::abs(readout.weights(j, o));
-  return sums;
-}
-
 double value_at(const Readout& readout, Index output, const std::vector<double>& origin) {
   double value = readout.bias[output];
   for (Index f = 0; f < readout.linear.rows(); ++f)
@@ -103,6 +95,14 @@ Ladder make_ladder(const Units& units, const Readout& readout, Executor& executo
 }
 
 }  // namespace
+
+std::vector<double> output_scales(const Readout& readout) {
+  if (!readout.ranges.empty()) return readout.ranges;
+  std::vector<double> sums(readout.weights.cols());
+  for (Index j = 0; j < readout.weights.rows(); ++j)
+    for (Index o = 0; o < readout.weights.cols(); ++o) sums[o] += std::abs(readout.weights(j, o));
+  return sums;
+}
 
 void require_normalizable(Basis basis, bool normalize) {
   require(!normalize || basis != Basis::thin_plate,

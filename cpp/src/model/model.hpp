@@ -20,6 +20,9 @@ struct Readout {
   std::vector<double> ranges{};
 };
 
+// Each output's S.
+std::vector<double> output_scales(const Readout& readout);
+
 void require_normalizable(Basis basis, bool normalize);
 
 // The output layer as the kernels take it: a row for each output.

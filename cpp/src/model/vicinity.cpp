@@ -19,18 +19,31 @@ constexpr double kWorthwhileShare = 0.8;  // of the time that all units would ta
 
 double square(double x) { return x * x; }
 
-// Twice the logarithm of how much more each unit can weigh than a typical one.
+// Twice the logarithm of how much more each unit can matter than one of the median weight. Where the weights
+// dwarf the outputs' scale, or are very many, all terms that are left out must together stay small beside it.
 std::vector<double> weight_excess(const Readout& readout) {
+  constexpr double kTermsInScale = 128;
   const Index m = readout.weights.rows();
+  const std::vector<double> scales = output_scales(readout);
   std::vector<double> ratios(m, 1), sizes;
   for (Index o = 0; o < readout.weights.cols(); ++o) {
+    double least = HUGE_VAL, most = -HUGE_VAL;
     sizes.clear();
-    for (Index j = 0; j < m; ++j)
-      if (readout.weights(j, o) != 0) sizes.push_back(std::abs(readout.weights(j, o)));
+    for (Index j = 0; j < m; ++j) {
+      const double weight = readout.weights(j, o);
+      least = std::min(least, weight), most = std::max(most, weight);
+      if (weight != 0) sizes.push_back(std::abs(weight));
+    }
     if (sizes.empty()) continue;
     const auto median = sizes.begin() + (sizes.size() - 1) / 2;
     std::ranges::nth_element(sizes, median);
-    for (Index j = 0; j < m; ++j) ratios[j] = std::max(ratios[j], std::abs(readout.weights(j, o)) / *median);
+    const double allowance = scales[o] > 0 ? kTermsInScale * scales[o] / m : HUGE_VAL;
+    for (Index j = 0; j < m; ++j) {
+      const double size = std::abs(readout.weights(j, o));
+      // A unit moves a weighted mean by its difference from it.
+      ratios[j] =
+          std::max({ratios[j], size / *median, (readout.normalize ? most - least : size) / allowance});
+    }
   }
   const double least_count = readout.counts.empty() ? 1 : std::ranges::min(readout.counts);
   for (Index j = 0; j < m; ++j)

@@ -1,10 +1,8 @@
 // Which narrow Gaussians can matter to which rows.
 //
 // A k-d tree over the centres does two jobs. Rows descend it and are sorted by their leaf, which gathers them
-// into cells of close rows. Each cell's box then descends it to find the units within reach. A unit is left
-// out only if its term is below 2⁻⁴⁸ (2⁻²⁴ in float32) of the median weight throughout the cell. Where rows
-// are far from all centres the bound falls with the nearest unit's value, so that small outputs keep their
-// digits.
+// into cells of close rows. Each cell's box then descends it to find the units within reach. docs/numerics.md
+// gives the bound on what is left out.
 #pragma once
 
 #include <algorithm>

@@ -29,7 +29,7 @@ template <Basis B, class T>
   if (B == Basis::gaussian && terms.is_in_range) {
     add_up([](Lanes<T> u) { return decay_in_range(u); });
   } else {
-    add_up([](Lanes<T> u) { return respond<B>(B == Basis::gaussian ? u : max(u, 0)).value; });
+    add_up([](Lanes<T> u) { return respond<B>(max(u, 0)).value; });
   }
   (Lanes<T>::load(sums) + sum).store(sums);
 }
