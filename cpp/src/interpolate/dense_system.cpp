@@ -93,8 +93,10 @@ void DenseSystem::factor_by_cholesky() {
       const Index lanes = layer.lanes(), end = col + block.n_rows;
       const View<double> right{block.extra, 2 * p, block.n_rows, lanes};
       std::fill_n(right.data, 2 * p * lanes, 0.0);
-      copy(w.view().row_range(col, block.n_rows).transposed(), right.row_range(0, p));
-      copy(q.row_range(col, block.n_rows).transposed(), right.row_range(p, p));
+      if (p > 0) {  // otherwise q is a null pointer, which must not be offset
+        copy(w.view().row_range(col, block.n_rows).transposed(), right.row_range(0, p));
+        copy(q.row_range(col, block.n_rows).transposed(), right.row_range(p, p));
+      }
       for (Index first = 0; first < end; first += kTileCenters) {
         const Index count = std::min(kTileCenters, end - first);
         double* tile = upper.panels.strip(col, first);
