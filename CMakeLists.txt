@@ -8,6 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(RBFNET_PYTHON "Build the Python extension" OFF)
+set(RBFNET_AVX_OPTIONS "" CACHE STRING "More compiler options for the AVX2 and AVX-512 kernels, as a list")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -57,8 +58,8 @@ endfunction()
 
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma)
-  add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma)
+  add_kernels(avx2 -mavx2 -mfma ${RBFNET_AVX_OPTIONS})
+  add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma ${RBFNET_AVX_OPTIONS})
   # GCC 12 warns about the placeholder operands inside its own AVX-512 intrinsics.
   target_compile_options(rbfnet_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
 endif()

@@ -13,6 +13,11 @@ settings.register_profile("quick", max_examples=60, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_runtest_setup(item):
+    if (marker := item.get_closest_marker("unsanitized")) and "asan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip(f"{marker.args[0]}, which AddressSanitizer upsets")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

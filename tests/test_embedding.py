@@ -120,7 +120,10 @@ def host(moved, tmp_path_factory):
 
 
 @pytest.mark.parametrize("isa", rbfnet.info()["available_isas"])
-@pytest.mark.parametrize("case", ["allocations", "traps", "threads"])
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param("allocations", marks=pytest.mark.unsanitized("replaces malloc")), "traps", "threads"],
+)
 def test_in_a_demanding_host(host, case, isa, tmp_path):
     run(host, case, cwd=tmp_path, RBFNET_ISA=isa)
 

@@ -137,6 +137,7 @@ def test_the_interpreter_exits_while_daemon_threads_predict(run_python):
 
 
 @pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+@pytest.mark.unsanitized("caps memory")
 def test_more_threads_than_the_system_allows(run_python, limit):
     script = f"""
         import resource

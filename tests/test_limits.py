@@ -47,6 +47,7 @@ JOBS = """
 
 
 @pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+@pytest.mark.unsanitized("caps memory")
 def test_oversized_jobs_are_refused_before_allocating(run_python, limit):
     script = f"""
         resource.setrlimit(resource.{limit}, (10**9, 10**9))
@@ -62,6 +63,7 @@ def test_oversized_jobs_are_refused_before_allocating(run_python, limit):
     assert run_python(JOBS + script, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1") == "True"
 
 
+@pytest.mark.unsanitized("caps memory")
 def test_any_single_array_is_checked(run_python):
     script = """
         resource.setrlimit(resource.RLIMIT_DATA, (5 * 10**8, 5 * 10**8))
@@ -73,6 +75,7 @@ def test_any_single_array_is_checked(run_python):
     assert " GB left; " in run_python(JOBS + script, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 
+@pytest.mark.unsanitized("measures memory")
 def test_many_outputs_take_a_few_times_their_own_memory(run_python):
     script = """
         Y = np.sin(X[:200] @ rng.normal(size=(2, 3000))) + rng.normal(size=(200, 3000))

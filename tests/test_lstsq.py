@@ -111,6 +111,7 @@ def test_nearly_flat_gaussians_fit_as_well_as_the_svd(rng, n, p, sigma):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("ridge", [0.0, 1.0, "auto"])
+@pytest.mark.unsanitized("measures memory")
 def test_a_very_wide_matrix_needs_little_memory(ridge):
     script = f"""
 import numpy as np, rbfnet

@@ -20,6 +20,7 @@ LIMITED = """
 @pytest.mark.parametrize(
     ("estimator", "stored_as", "dtype"), [("RBFNetwork", "f8", "f8"), ("RBFClassifier", "i2", "i1")]
 )
+@pytest.mark.unsanitized("caps memory")
 def test_a_default_fit_of_sorted_rows_needs_less_memory_than_they_do(
     estimator, stored_as, dtype, tmp_path, run_python
 ):

@@ -25,14 +25,16 @@ static rbfnet_readout readout = {.weights = {y, M, 1}};
 static rbfnet_options options;
 static rbfnet_model *model, *made;
 
-// These replace the allocators that operator new calls.
 static __thread long n_allocations;
+#ifndef SANITIZED
+// These replace the allocators that operator new calls.
 void* __libc_malloc(size_t);
 void* __libc_memalign(size_t, size_t);
 void* malloc(size_t size) { return ++n_allocations, __libc_malloc(size); }
 void* aligned_alloc(size_t alignment, size_t size) {
   return ++n_allocations, __libc_memalign(alignment, size);
 }
+#endif
 
 static void allocations(void) {
   EXPECT(n_allocations > 0);  // making the model was seen
@@ -58,12 +60,12 @@ static void allocations(void) {
 
 static void traps(void) {
   static double expected[N];
-  const int trapped = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
   const double far[D] = {1e300, -1e300}, invalid[D] = {NAN, INFINITY};
   OK(rbfnet_predict_f64(model, x, N, D, expected, N, 1));
   fesetround(FE_UPWARD);
   feclearexcept(FE_ALL_EXCEPT);
-  feenableexcept(trapped);
+  const int wanted = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  const int trapped = feenableexcept(wanted) == -1 ? 0 : wanted;  // most Arm CPUs cannot trap
   fenv_t before, after;
   fegetenv(&before);
 
