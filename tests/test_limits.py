@@ -58,7 +58,8 @@ def test_oversized_jobs_are_refused_before_allocating(run_python, limit):
             except MemoryError as error:
                 if " GB left; " not in str(error):
                     print(name, error)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 400_000)
+        # Not ru_maxrss, which starts from the parent's.
+        print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) < 400_000)
     """
     assert run_python(JOBS + script, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1") == "True"
 
@@ -79,8 +80,9 @@ def test_any_single_array_is_checked(run_python):
 def test_many_outputs_take_a_few_times_their_own_memory(run_python):
     script = """
         Y = np.sin(X[:200] @ rng.normal(size=(2, 3000))) + rng.normal(size=(200, 3000))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        before = peak()
         RBFNetwork(8, max_iter=1, n_threads=1).fit(X[:200], Y)
-        print(1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / Y.nbytes)
+        print(1024 * (peak() - before) / Y.nbytes)
     """
     assert float(run_python(JOBS + script)) < 25

@@ -290,3 +290,8 @@ def test_a_save_does_not_replace_a_pipe(fitted, path):
     with pytest.raises(OSError, match=r"net\.rbf"):
         fitted["model"].save(path)
     assert path.is_fifo()
+
+
+def test_a_file_opens_before_its_class_has_been_named(run_python):
+    script = f"import rbfnet; print(type(rbfnet.load({str(FILES / 'v1-kohonen.rbf')!r})).__name__)"
+    assert run_python(script) == "KohonenMap"

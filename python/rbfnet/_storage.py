@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -71,6 +72,7 @@ def _restore(archive: _core.Archive) -> Storable:
         return Storable._classes["Model"]._restore(archive, {})
     try:
         record = json.loads(archive.get_bytes("python"))
+        getattr(sys.modules["rbfnet"], record["class"], None)  # a class registers when it is imported
         if record["class"] not in Storable._classes:
             raise ValueError(f"rbfnet {_core.version} has no class {record['class']!r}; upgrade rbfnet")
         return Storable._classes[record["class"]]._restore(archive, Decoder(archive).decode(record["state"]))

@@ -39,7 +39,7 @@ def emulate(programs, tmp_path):
 
 @pytest.mark.parametrize(
     "case",
-    ["allocations", "traps", "threads", "bad_arrays", "bad_models", "bad_fits", "other_versions"],
+    ["allocations", "traps", "threads", "bad_arrays", "bad_models", "bad_fits", "other_versions", "messages"],
 )
 def test_in_a_demanding_host(emulate, case):
     emulate("host", case)
