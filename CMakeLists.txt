@@ -29,9 +29,9 @@ if(NOT xsimd_FOUND)
   target_include_directories(xsimd INTERFACE ${XSIMD_INCLUDE_DIR})
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS cpp/src/*/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 file(GLOB capi_sources CONFIGURE_DEPENDS cpp/src/capi/*.cpp)
-list(REMOVE_ITEM core_sources ${capi_sources})
+list(FILTER core_sources EXCLUDE REGEX "/cpp/src/(capi|kernels/simd)/")
 add_library(rbfnet_core STATIC ${core_sources})
 target_include_directories(rbfnet_core PUBLIC cpp/src)
 target_compile_definitions(rbfnet_core PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY

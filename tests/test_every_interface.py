@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rbfnet
-from fitting import sample
-from interfaces import INTERFACES
-from test_hosts import needs_x86_glibc
-from test_inputs import HOLDERS
+from tests.data.test_inputs import HOLDERS
+from tests.fitting import sample
+from tests.interfaces import INTERFACES
+from tests.runtime.test_hosts import needs_x86_glibc
 
 SEEDS = st.integers(0, 2**32)
 
@@ -166,8 +166,8 @@ def test_predictions_during_refits_come_from_one_fit_or_the_other(kind):
 def test_a_forked_child_that_traps_gets_the_same_answers(run_python):
     script = f"""
         import ctypes, os, signal, sys, numpy as np
-        sys.path.insert(0, {str(Path(__file__).parent)!r})
-        from interfaces import INTERFACES
+        sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+        from tests.interfaces import INTERFACES
         X = np.random.default_rng(0).normal(size=(2000, 3))
         y, libm = np.sin(X[:200, 0]), ctypes.CDLL("libm.so.6")
         for name, interface in INTERFACES.items():

@@ -1,5 +1,5 @@
 #include "convert.hpp"
-#include "networks/annealing.hpp"
+#include "networks/hopfield/annealing.hpp"
 #include "runtime/host.hpp"
 #include "runtime/names.hpp"
 
@@ -8,39 +8,44 @@ namespace {
 
 using Indices = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
-MatrixKind kind_of(bool is_qubo) { return is_qubo ? MatrixKind::qubo : MatrixKind::weights; }
-
-Hopfield from_patterns(const py::array& patterns, std::string_view rule, Index n_threads) {
-  const Table table = as_table(patterns);
-  const auto chosen = parse_option<LearningRule>("rule", rule, kLearningRuleNames);
-  return without_gil(n_threads,
-                     [&](Executor& executor) { return Hopfield::from_patterns(table, chosen, executor); });
+hopfield::MatrixKind kind_of(bool is_qubo) {
+  return is_qubo ? hopfield::MatrixKind::qubo : hopfield::MatrixKind::weights;
 }
 
-template <class Source>
-Hopfield from_matrix(const Source& matrix, bool is_qubo, std::span<const double> bias, Index n_threads) {
+hopfield::Hopfield from_patterns(const py::array& patterns, std::string_view rule, Index n_threads) {
+  const Table table = as_table(patterns);
+  const auto chosen = parse_option<hopfield::LearningRule>("rule", rule, hopfield::kLearningRuleNames);
   return without_gil(n_threads, [&](Executor& executor) {
-    return Hopfield::from_matrix(matrix, kind_of(is_qubo), bias, executor);
+    return hopfield::Hopfield::from_patterns(table, chosen, executor);
   });
 }
 
-Hopfield from_dense(const py::array& matrix, bool is_qubo, const std::optional<Doubles>& bias,
-                    Index n_threads) {
+template <class Source>
+hopfield::Hopfield from_matrix(const Source& matrix, bool is_qubo, std::span<const double> bias,
+                               Index n_threads) {
+  return without_gil(n_threads, [&](Executor& executor) {
+    return hopfield::Hopfield::from_matrix(matrix, kind_of(is_qubo), bias, executor);
+  });
+}
+
+hopfield::Hopfield from_dense(const py::array& matrix, bool is_qubo, const std::optional<Doubles>& bias,
+                              Index n_threads) {
   return from_matrix(as_table(matrix), is_qubo, as_span(bias), n_threads);
 }
 
-Hopfield from_sparse(Index size, const Indices& rows, const Indices& cols, const Doubles& values,
-                     bool is_qubo, const std::optional<Doubles>& bias, Index n_threads) {
-  const Entries entries{size, std::span(rows.data(), rows.size()), std::span(cols.data(), cols.size()),
-                        std::span(values.data(), values.size())};
+hopfield::Hopfield from_sparse(Index size, const Indices& rows, const Indices& cols, const Doubles& values,
+                               bool is_qubo, const std::optional<Doubles>& bias, Index n_threads) {
+  const hopfield::Entries entries{size, std::span(rows.data(), rows.size()),
+                                  std::span(cols.data(), cols.size()),
+                                  std::span(values.data(), values.size())};
   return from_matrix(entries, is_qubo, as_span(bias), n_threads);
 }
 
 template <class T>
-py::tuple recall_as(const Hopfield& self, const py::array& probes, std::string_view mode, Index max_sweeps,
-                    Index n_threads) {
+py::tuple recall_as(const hopfield::Hopfield& self, const py::array& probes, std::string_view mode,
+                    Index max_sweeps, Index n_threads) {
   const Table table = as_table(probes);
-  const auto chosen = parse_option<RecallMode>("mode", mode, kRecallModeNames);
+  const auto chosen = parse_option<hopfield::RecallMode>("mode", mode, hopfield::kRecallModeNames);
   require_memory(double(sizeof(T)) * table.rows() * table.cols(), "the recalled states",
                  "pass fewer probes at a time");
   py::array_t<T> states({table.rows(), table.cols()});
@@ -52,13 +57,13 @@ py::tuple recall_as(const Hopfield& self, const py::array& probes, std::string_v
   return py::make_tuple(states, periods);
 }
 
-py::tuple recall(const Hopfield& self, const py::array& probes, std::string_view mode, Index max_sweeps,
-                 Index n_threads) {
+py::tuple recall(const hopfield::Hopfield& self, const py::array& probes, std::string_view mode,
+                 Index max_sweeps, Index n_threads) {
   return (as_table(probes).is_float32() ? recall_as<float> : recall_as<double>)(self, probes, mode,
                                                                                 max_sweeps, n_threads);
 }
 
-py::array energies(const Hopfield& self, const py::array& states, Index n_threads) {
+py::array energies(const hopfield::Hopfield& self, const py::array& states, Index n_threads) {
   const Table table = as_table(states);
   py::array_t<double> result(table.rows());
   double* out = result.mutable_data();
@@ -66,27 +71,28 @@ py::array energies(const Hopfield& self, const py::array& states, Index n_thread
   return result;
 }
 
-py::array anneal(const Hopfield& self, Index n_sweeps, Index n_restarts, std::uint64_t seed,
+py::array anneal(const hopfield::Hopfield& self, Index n_sweeps, Index n_restarts, std::uint64_t seed,
                  Index n_threads) {
-  return to_array(without_gil(
-      n_threads, [&](Executor& executor) { return minimize(self, {n_sweeps, n_restarts, seed}, executor); }));
+  return to_array(without_gil(n_threads, [&](Executor& executor) {
+    return hopfield::minimize(self, {n_sweeps, n_restarts, seed}, executor);
+  }));
 }
 
-py::object exported(const DenseWeights& weights, Index) {
+py::object exported(const hopfield::DenseWeights& weights, Index) {
   return py::array_t<double>({weights.size, weights.size}, {weights.width * 8, Index(8)},
                              weights.matrix.data());
 }
 
-py::object exported(const SparseWeights& weights, Index) {
+py::object exported(const hopfield::SparseWeights& weights, Index) {
   return py::make_tuple(to_array(weights.values), to_array(weights.units), to_array(weights.starts));
 }
 
 template <class T>
-py::object exported(const PatternWeights<T>& weights, Index n_threads) {
+py::object exported(const hopfield::PatternWeights<T>& weights, Index n_threads) {
   return exported(without_gil(n_threads, [&](Executor& executor) { return weights.expand(executor); }), 0);
 }
 
-py::array bias_of(const Hopfield& self) {
+py::array bias_of(const hopfield::Hopfield& self) {
   std::vector<double> bias(self.size());
   std::visit(
       [&](const auto& form) {
@@ -99,15 +105,15 @@ py::array bias_of(const Hopfield& self) {
 }  // namespace
 
 void bind_hopfield(py::module_& module) {
-  py::class_<Hopfield>(module, "Hopfield")
+  py::class_<hopfield::Hopfield>(module, "Hopfield")
       .def_static("from_patterns", from_patterns)
       .def_static("from_dense", from_dense)
       .def_static("from_sparse", from_sparse)
-      .def_property_readonly("size", &Hopfield::size)
+      .def_property_readonly("size", &hopfield::Hopfield::size)
       .def_property_readonly("bias", bias_of)
-      .def_readwrite("offset", &Hopfield::offset)
+      .def_readwrite("offset", &hopfield::Hopfield::offset)
       .def("weights",
-           [](const Hopfield& self, Index n_threads) {
+           [](const hopfield::Hopfield& self, Index n_threads) {
              return std::visit([&](const auto& form) { return exported(form, n_threads); }, self.weights);
            })
       .def("recall", recall)

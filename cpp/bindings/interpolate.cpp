@@ -5,27 +5,27 @@
 namespace rbfnet::python {
 namespace {
 
-const SplineKernel& find_kernel(std::string_view name) {
+const interpolate::SplineKernel& find_kernel(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const SplineKernel& kernel : kSplineKernels) names.push_back(kernel.name);
-  return kSplineKernels[parse_option<int>("kernel", name, names)];
+  for (const interpolate::SplineKernel& kernel : interpolate::kSplineKernels) names.push_back(kernel.name);
+  return interpolate::kSplineKernels[parse_option<int>("kernel", name, names)];
 }
 
 // From the dict that rbfnet.RBFInterpolator makes. "solution" is what `solution` below returned, or None.
-Interpolator make_interpolator(const py::array& y, const py::array& d, const py::dict& given,
-                               Index n_threads) {
+interpolate::Interpolator make_interpolator(const py::array& y, const py::array& d, const py::dict& given,
+                                            Index n_threads) {
   const auto matrix = [](py::handle value) { return to_matrix(value.cast<std::optional<Doubles>>()); };
   const Matrix<double> smoothing = matrix(given["smoothing"]), inv_cov = matrix(given["inv_cov"]);
   const auto epsilon = given["epsilon"].cast<std::optional<double>>();
-  InterpolationOptions options;
+  interpolate::InterpolationOptions options;
   options.spline = {find_kernel(given["kernel"].cast<std::string>()), given["degree"].cast<int>(),
                     epsilon.value_or(1), 1};
   options.smoothing.assign(smoothing.values().begin(), smoothing.values().end());
   options.n_neighbors = given["neighbors"].cast<std::optional<Index>>();
   options.is_guarded = given["smoothing"].is_none();
 
-  std::optional<Chart> chart;
-  std::optional<Coefficients> known;
+  std::optional<interpolate::Chart> chart;
+  std::optional<interpolate::Coefficients> known;
   if (const py::object solution = given["solution"]; solution.is_none()) {
     options.tunes_epsilon = !epsilon;
     options.tunes_smoothing = options.is_guarded;
@@ -37,14 +37,15 @@ Interpolator make_interpolator(const py::array& y, const py::array& d, const py:
   }
   const Table points = as_table(y), values = as_table(d);
   return without_gil(n_threads, [&](Executor& executor) {
-    return Interpolator(points, values, chart ? *chart : Chart::around(points, inv_cov), options, known,
-                        executor);
+    return interpolate::Interpolator(points, values,
+                                     chart ? *chart : interpolate::Chart::around(points, inv_cov), options,
+                                     known, executor);
   });
 }
 
-py::dict solution(const Interpolator& interpolator) {
-  const Coefficients coefficients =
-      interpolator.coefficients() ? *interpolator.coefficients() : Coefficients{};
+py::dict solution(const interpolate::Interpolator& interpolator) {
+  const interpolate::Coefficients coefficients =
+      interpolator.coefficients() ? *interpolator.coefficients() : interpolate::Coefficients{};
   return py::dict(
       "epsilon"_a = interpolator.spline().epsilon, "smoothing"_a = interpolator.spline().smoothing,
       "origin"_a = to_array(interpolator.chart().origin), "factor"_a = to_array(interpolator.chart().factor),
@@ -57,24 +58,24 @@ void bind_interpolate(py::module_& module) {
   py::register_local_exception_translator([](std::exception_ptr failure) {
     try {
       std::rethrow_exception(failure);
-    } catch (const SingularSystem& error) {
+    } catch (const interpolate::SingularSystem& error) {
       py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
     }
   });
 
   module.def("spline_kernel", [](std::string_view name) {
-    const SplineKernel& kernel = find_kernel(name);
+    const interpolate::SplineKernel& kernel = find_kernel(name);
     return std::pair(kernel.least_degree, kernel.is_scale_free);
   });
 
-  py::class_<Interpolator>(module, "Interpolator")
+  py::class_<interpolate::Interpolator>(module, "Interpolator")
       .def(py::init(&make_interpolator))
       .def_property_readonly("solution", solution)
-      .def_property_readonly("n_outputs", &Interpolator::n_outputs)
-      .def_property_readonly("n_merged", &Interpolator::n_merged)
+      .def_property_readonly("n_outputs", &interpolate::Interpolator::n_outputs)
+      .def_property_readonly("n_merged", &interpolate::Interpolator::n_merged)
       .def("evaluate",
-           [](const Interpolator& interpolator, const py::array& x, double max_distance, Doubles values,
-              std::optional<Doubles> gradients, Index n_threads) {
+           [](const interpolate::Interpolator& interpolator, const py::array& x, double max_distance,
+              Doubles values, std::optional<Doubles> gradients, Index n_threads) {
              const Table rows = as_table(x);
              const View<double> out = view_of(values, values.mutable_data());
              const View<double> slopes =
@@ -83,7 +84,7 @@ void bind_interpolate(py::module_& module) {
                interpolator.evaluate(rows, max_distance, out, slopes, executor);
              });
            })
-      .def("loo_residuals", [](const Interpolator& interpolator, Index n_threads) {
+      .def("loo_residuals", [](const interpolate::Interpolator& interpolator, Index n_threads) {
         return to_array(
             without_gil(n_threads, [&](Executor& executor) { return interpolator.loo_residuals(executor); }));
       });

@@ -17,30 +17,30 @@ void bind_io(py::module_& module) {
     }
   });
 
-  py::class_<Archive>(module, "Archive")
+  py::class_<io::Archive>(module, "Archive")
       .def(py::init())
       .def_static("read",
                   [](const std::filesystem::path& path) {
-                    return without_gil(1, [&](Executor&) { return read_archive(path); });
+                    return without_gil(1, [&](Executor&) { return io::read_archive(path); });
                   })
       .def("write",
-           [](const Archive& archive, const std::filesystem::path& path) {
-             without_gil(1, [&](Executor&) { write_archive(archive, path); });
+           [](const io::Archive& archive, const std::filesystem::path& path) {
+             without_gil(1, [&](Executor&) { io::write_archive(archive, path); });
            })
-      .def_static("parse", [](const py::bytes& bytes) { return Archive::parse(std::string_view(bytes)); })
-      .def("serialize", [](const Archive& archive) { return py::bytes(archive.serialize()); })
-      .def("__contains__", &Archive::has)
-      .def("put_bytes", [](Archive& archive, const std::string& name,
+      .def_static("parse", [](const py::bytes& bytes) { return io::Archive::parse(std::string_view(bytes)); })
+      .def("serialize", [](const io::Archive& archive) { return py::bytes(archive.serialize()); })
+      .def("__contains__", &io::Archive::has)
+      .def("put_bytes", [](io::Archive& archive, const std::string& name,
                            const py::bytes& bytes) { archive.put(name, std::string_view(bytes)); })
       .def("get_bytes",
-           [](const Archive& archive, const std::string& name) { return py::bytes(archive.bytes(name)); })
-      .def("put_model", put_model)
+           [](const io::Archive& archive, const std::string& name) { return py::bytes(archive.bytes(name)); })
+      .def("put_model", io::put_model)
       .def("get_model",
-           [](const Archive& archive) {
-             return without_gil(0, [&](Executor& executor) { return get_model(archive, executor); });
+           [](const io::Archive& archive) {
+             return without_gil(0, [&](Executor& executor) { return io::get_model(archive, executor); });
            })
-      .def("put_uncertainty", put_uncertainty)
-      .def("get_uncertainty", get_uncertainty);
+      .def("put_uncertainty", io::put_uncertainty)
+      .def("get_uncertainty", io::get_uncertainty);
 }
 
 }  // namespace rbfnet::python

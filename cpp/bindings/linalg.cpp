@@ -1,5 +1,5 @@
 #include "convert.hpp"
-#include "linalg/lstsq.hpp"
+#include "lstsq/lstsq.hpp"
 
 namespace rbfnet::python {
 
@@ -8,8 +8,8 @@ void bind_linalg(py::module_& module) {
       "lstsq",
       [](const py::array& a, const py::array& b, std::optional<double> ridge, Index n_threads) {
         const Table matrix = as_table(a), targets = as_table(b);
-        const RidgeFit fit = without_gil(
-            n_threads, [&](Executor& executor) { return lstsq(matrix, targets, ridge, executor); });
+        const lstsq::RidgeFit fit = without_gil(
+            n_threads, [&](Executor& executor) { return lstsq::lstsq(matrix, targets, ridge, executor); });
         return to_array(fit.solution.coefficients);
       },
       "A"_a, "b"_a, "ridge"_a, "n_threads"_a);

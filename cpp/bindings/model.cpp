@@ -13,14 +13,14 @@ std::vector<double> to_vector(const std::optional<Doubles>& array) {
   return {values.begin(), values.end()};
 }
 
-Units make_units(const Doubles& centers, const Doubles& sigma, const std::optional<Doubles>& inv_cov,
-                 std::string_view basis, std::string_view norm) {
+model::Units make_units(const Doubles& centers, const Doubles& sigma, const std::optional<Doubles>& inv_cov,
+                        std::string_view basis, std::string_view norm) {
   return {to_matrix(centers), to_matrix(sigma), to_matrix(inv_cov),
           parse_option<Basis>("basis", basis, kBasisNames), parse_option<Norm>("norm", norm, kNormNames)};
 }
 
-Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
-                     bool normalize, const std::optional<Doubles>& counts) {
+model::Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
+                            bool normalize, const std::optional<Doubles>& counts) {
   return {to_matrix(weights), to_vector(bias), to_matrix(linear), normalize, to_vector(counts)};
 }
 
@@ -36,7 +36,7 @@ void evaluate(const py::array& X, py::array& out, Index n_threads, Job job) {
 // A small prediction on an array that needs no conversion, or None. It skips the Python layer's checks and
 // keeps the GIL, either of which would cost as much as the arithmetic.
 template <class Q>
-py::object predict_quickly(const Model& model, py::handle X, bool has_output_axis) {
+py::object predict_quickly(const model::Model& model, py::handle X, bool has_output_axis) {
   constexpr Index kMaxTerms = 1 << 18;
   if (!py::array_t<Q, 0>::check_(X)) return py::none();
   const auto rows = py::reinterpret_borrow<py::array>(X);
@@ -60,59 +60,60 @@ auto copied(Member Owner::* member) {
 }  // namespace
 
 void bind_model(py::module_& module) {
-  py::class_<Units>(module, "Units")
+  py::class_<model::Units>(module, "Units")
       .def(py::init(&make_units))
-      .def_property_readonly("centers", copied(&Units::centers))
-      .def_property_readonly("sigma", copied(&Units::sigma))
-      .def_property_readonly("inv_cov", copied(&Units::inv_cov))
-      .def_property_readonly("count", &Units::count)
-      .def_property_readonly("has_projection", [](const Units& units) { return !units.projection.empty(); })
-      .def("without_projection", &without_projection)
-      .def_property_readonly("basis", [](const Units& units) { return name_of(units.basis); })
-      .def_property_readonly("norm", [](const Units& units) { return name_of(units.norm); });
+      .def_property_readonly("centers", copied(&model::Units::centers))
+      .def_property_readonly("sigma", copied(&model::Units::sigma))
+      .def_property_readonly("inv_cov", copied(&model::Units::inv_cov))
+      .def_property_readonly("count", &model::Units::count)
+      .def_property_readonly("has_projection",
+                             [](const model::Units& units) { return !units.projection.empty(); })
+      .def("without_projection", &model::without_projection)
+      .def_property_readonly("basis", [](const model::Units& units) { return name_of(units.basis); })
+      .def_property_readonly("norm", [](const model::Units& units) { return name_of(units.norm); });
 
-  py::class_<Readout>(module, "Readout")
+  py::class_<model::Readout>(module, "Readout")
       .def(py::init(&make_readout))
-      .def_property_readonly("weights", copied(&Readout::weights))
-      .def_property_readonly("bias", copied(&Readout::bias))
-      .def_property_readonly("linear", copied(&Readout::linear))
-      .def_readonly("normalize", &Readout::normalize)
-      .def_property_readonly("counts", copied(&Readout::counts));
+      .def_property_readonly("weights", copied(&model::Readout::weights))
+      .def_property_readonly("bias", copied(&model::Readout::bias))
+      .def_property_readonly("linear", copied(&model::Readout::linear))
+      .def_readonly("normalize", &model::Readout::normalize)
+      .def_property_readonly("counts", copied(&model::Readout::counts));
 
-  py::class_<Model>(module, "Model")
-      .def(py::init([](const Units& units, const Readout& readout) {
-        return without_gil(0, [&](Executor& executor) { return Model(units, readout, executor); });
+  py::class_<model::Model>(module, "Model")
+      .def(py::init([](const model::Units& units, const model::Readout& readout) {
+        return without_gil(0, [&](Executor& executor) { return model::Model(units, readout, executor); });
       }))
-      .def_property_readonly("units", &Model::units)
-      .def_property_readonly("readout", &Model::readout)
-      .def_property_readonly("n_features", &Model::n_features)
-      .def_property_readonly("n_outputs", &Model::n_outputs)
+      .def_property_readonly("units", &model::Model::units)
+      .def_property_readonly("readout", &model::Model::readout)
+      .def_property_readonly("n_features", &model::Model::n_features)
+      .def_property_readonly("n_outputs", &model::Model::n_outputs)
       .def("predict_quickly",
-           [](const Model& model, py::handle X, bool has_output_axis) {
+           [](const model::Model& model, py::handle X, bool has_output_axis) {
              py::object result = predict_quickly<double>(model, X, has_output_axis);
              return result.is_none() ? predict_quickly<float>(model, X, has_output_axis) : result;
            })
-      .def(
-          "differentiate",
-          [](const Model& model, const py::array& X, py::array values, py::array gradients, Index n_threads) {
-            void* data = gradients.mutable_data();
-            evaluate(X, values, n_threads,
-                     [&]<class Q>(View<const Q> rows, View<Q> results, Executor& executor) {
-                       model.differentiate(rows, results,
-                                           {static_cast<Q*>(data), rows.rows, model.n_outputs() * rows.cols},
-                                           executor);
-                     });
-          })
-      .def("predict", [](const Model& model, const py::array& X, py::array out, Index n_threads) {
+      .def("differentiate",
+           [](const model::Model& model, const py::array& X, py::array values, py::array gradients,
+              Index n_threads) {
+             void* data = gradients.mutable_data();
+             evaluate(X, values, n_threads,
+                      [&]<class Q>(View<const Q> rows, View<Q> results, Executor& executor) {
+                        model.differentiate(rows, results,
+                                            {static_cast<Q*>(data), rows.rows, model.n_outputs() * rows.cols},
+                                            executor);
+                      });
+           })
+      .def("predict", [](const model::Model& model, const py::array& X, py::array out, Index n_threads) {
         evaluate(X, out, n_threads, [&](auto rows, auto results, Executor& executor) {
           model.predict(rows, results, executor);
         });
       });
 
-  module.def("activations", [](const Units& units, const py::array& X, py::array out, bool squared_distances,
-                               Index n_threads) {
+  module.def("activations", [](const model::Units& units, const py::array& X, py::array out,
+                               bool squared_distances, Index n_threads) {
     evaluate(X, out, n_threads, [&](Table rows, auto results, Executor& executor) {
-      write_activations(units, rows, results, squared_distances, executor);
+      model::write_activations(units, rows, results, squared_distances, executor);
     });
   });
   module.def("require_memory", require_memory);

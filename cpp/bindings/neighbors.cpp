@@ -5,7 +5,7 @@ namespace rbfnet::python {
 namespace {
 
 template <class T>
-py::array predict(const Shepard& shepard, const Table& X, Index n_threads) {
+py::array predict(const interpolate::Shepard& shepard, const Table& X, Index n_threads) {
   auto out = new_result<T>(X.rows(), shepard.values().cols());
   const View<T> view = view_of(out, out.mutable_data());
   without_gil(n_threads, [&](Executor& executor) { shepard.predict(X, view, executor); });
@@ -15,22 +15,24 @@ py::array predict(const Shepard& shepard, const Table& X, Index n_threads) {
 }  // namespace
 
 void bind_neighbors(py::module_& module) {
-  py::class_<Shepard>(module, "Shepard")
+  py::class_<interpolate::Shepard>(module, "Shepard")
       .def(py::init(
                [](const py::array& X, const py::array& y, Index n_neighbors, double power, Index n_threads) {
                  const Table points = as_table(X), values = as_table(y);
                  return without_gil(n_threads, [&](Executor& executor) {
-                   return Shepard(points, values, n_neighbors, power, executor);
+                   return interpolate::Shepard(points, values, n_neighbors, power, executor);
                  });
                }),
            "X"_a, "y"_a, "n_neighbors"_a, "power"_a, "n_threads"_a)
-      .def_property_readonly("points", [](const Shepard& self) { return to_array(self.points()); })
-      .def_property_readonly("values", [](const Shepard& self) { return to_array(self.values()); })
-      .def_property_readonly("n_neighbors", &Shepard::n_neighbors)
-      .def_property_readonly("power", &Shepard::power)
+      .def_property_readonly("points",
+                             [](const interpolate::Shepard& self) { return to_array(self.points()); })
+      .def_property_readonly("values",
+                             [](const interpolate::Shepard& self) { return to_array(self.values()); })
+      .def_property_readonly("n_neighbors", &interpolate::Shepard::n_neighbors)
+      .def_property_readonly("power", &interpolate::Shepard::power)
       .def(
           "predict",
-          [](const Shepard& self, const py::array& X, Index n_threads) {
+          [](const interpolate::Shepard& self, const py::array& X, Index n_threads) {
             const Table table = as_table(X);
             return (table.is_float32() ? predict<float> : predict<double>)(self, table, n_threads);
           },

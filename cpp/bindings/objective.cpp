@@ -1,5 +1,5 @@
 // The training loss and its gradient on their own, so that tests can hold them to central differences.
-#include "train/objective.hpp"
+#include "train/gradient/objective.hpp"
 
 #include "convert.hpp"
 #include "runtime/names.hpp"
@@ -7,13 +7,14 @@
 namespace rbfnet::python {
 namespace {
 
-constexpr std::pair<const char*, Matrix<double> Network::*> kParameters[] = {
-    {"centers", &Network::centers},     {"shapes", &Network::shapes},         {"weights", &Network::weights},
-    {"relevance", &Network::relevance}, {"projection", &Network::projection}, {"tail", &Network::tail}};
+constexpr std::pair<const char*, Matrix<double> train::Network::*> kParameters[] = {
+    {"centers", &train::Network::centers},       {"shapes", &train::Network::shapes},
+    {"weights", &train::Network::weights},       {"log_ard", &train::Network::log_ard},
+    {"projection", &train::Network::projection}, {"tail", &train::Network::tail}};
 
-Network read_network(const py::dict& given) {
+train::Network read_network(const py::dict& given) {
   constexpr std::string_view kLocalNames[] = {"none", "scalar", "diagonal", "full"};
-  Network network;
+  train::Network network;
   network.basis = parse_option<Basis>("basis", given["basis"].cast<std::string>(), kBasisNames);
   network.norm = parse_option<Norm>("norm", given["norm"].cast<std::string>(), kNormNames);
   network.local = parse_option<LocalMetric>("local", given["local"].cast<std::string>(), kLocalNames);
@@ -26,15 +27,15 @@ Network read_network(const py::dict& given) {
 // Replaces the network's parameters by the derivatives. Features and targets are taken as already
 // standardised.
 template <class T>
-double differentiate(Network& network, const ForEachKind<bool>& trained, const Samples& samples,
-                     Executor& executor) {
+double differentiate(train::Network& network, const train::PerGroup<bool>& trained,
+                     const data::Samples& samples, Executor& executor) {
   constexpr Index kSlices = 2;
-  Scaling scaling(samples.features());
-  TargetScaling targets(samples);
+  data::Scaling scaling(samples.features());
+  data::TargetScaling targets(samples);
   for (auto* origin : {&scaling.origin, &targets.origin}) std::ranges::fill(*origin, 0);
   for (auto* spread : {&scaling.spread, &targets.spread}) std::ranges::fill(*spread, 1);
-  Objective<T> objective(network, trained, kSlices);
-  const double loss = objective.evaluate(Batches<T>(samples, scaling, targets), true, executor);
+  train::Objective<T> objective(network, trained, kSlices);
+  const double loss = objective.evaluate(train::Batches<T>(samples, scaling, targets), true, executor);
   objective.layout().unpack(objective.gradient, network);
   return loss;
 }
@@ -42,12 +43,13 @@ double differentiate(Network& network, const ForEachKind<bool>& trained, const S
 }  // namespace
 
 void bind_objective(py::module_& module) {
-  module.def("training_loss", [](const py::dict& given, const ForEachKind<bool>& trained, const py::array& X,
-                                 const py::array& y, const Doubles& weights, Index n_classes) {
-    Network network = read_network(given);
+  module.def("training_loss", [](const py::dict& given, const train::PerGroup<bool>& trained,
+                                 const py::array& X, const py::array& y, const Doubles& weights,
+                                 Index n_classes) {
+    train::Network network = read_network(given);
     Executor executor(1);
     const Table rows = as_table(X);
-    const Samples samples(rows, as_table(y), as_span(weights), n_classes, executor);
+    const data::Samples samples(rows, as_table(y), as_span(weights), n_classes, executor);
     const double loss = (rows.is_float32() ? differentiate<float> : differentiate<double>)(network, trained,
                                                                                            samples, executor);
     py::dict gradient;

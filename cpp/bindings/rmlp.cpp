@@ -1,7 +1,7 @@
 // The Python layer has checked the shapes of the records against each other and against the lags.
 #include "convert.hpp"
-#include "networks/perceptron_fit.hpp"
-#include "networks/perceptron_loss.hpp"
+#include "networks/rmlp/fit.hpp"
+#include "networks/rmlp/loss.hpp"
 #include "runtime/names.hpp"
 
 namespace rbfnet::python {
@@ -9,13 +9,13 @@ namespace {
 
 using Arrays = std::vector<py::array>;
 
-std::vector<Record> as_records(const Arrays& u, const Arrays& y) {
-  std::vector<Record> records;
+std::vector<rmlp::Record> as_records(const Arrays& u, const Arrays& y) {
+  std::vector<rmlp::Record> records;
   for (std::size_t r = 0; r < y.size(); ++r) records.push_back({as_table(u[r]), as_table(y[r])});
   return records;
 }
 
-Lags to_lags(const py::dict& given) {
+rmlp::Lags to_lags(const py::dict& given) {
   const auto count = [&](const char* key) { return given[key].cast<Index>(); };
   return {count("n_inputs"), count("n_outputs"), count("input_lags"), count("output_lags"),
           count("input_delay")};
@@ -26,12 +26,12 @@ bool is_logistic(const py::dict& given) {
   return parse_option<bool>("activation", given["activation"].cast<std::string>(), kNames);
 }
 
-PerceptronModel make_model(const py::dict& shape, const Doubles& parameters, std::vector<double> offsets) {
-  const Lags lags = to_lags(shape);
+rmlp::RmlpModel make_model(const py::dict& shape, const Doubles& parameters, std::vector<double> offsets) {
+  const rmlp::Lags lags = to_lags(shape);
   const auto hidden = shape["hidden"].cast<std::vector<Index>>();
-  const double count = Perceptron::count_parameters(lags, hidden);
+  const double count = rmlp::Rmlp::count_parameters(lags, hidden);
   require(parameters.size() == count, "this RMLP must have ", count, " weights, but has ", parameters.size());
-  Perceptron net(lags, hidden);
+  rmlp::Rmlp net(lags, hidden);
   std::copy_n(parameters.data(), net.size(), net.parameters.begin());
   net.is_logistic = is_logistic(shape);
   return {std::move(net), std::move(offsets)};
@@ -49,7 +49,7 @@ void fill(Arrays& outs, Index n_threads, Job job) {
 }
 
 py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_threads) {
-  PerceptronOptions options{.lags = to_lags(given),
+  rmlp::RmlpOptions options{.lags = to_lags(given),
                             .hidden = given["hidden"].cast<std::vector<Index>>(),
                             .is_logistic = is_logistic(given),
                             .weight_decay = given["weight_decay"].cast<std::optional<double>>(),
@@ -58,10 +58,10 @@ py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_t
                             .max_iter = given["max_iter"].cast<Index>(),
                             .seed = given["seed"].cast<std::uint64_t>(),
                             .progress = given["verbose"].cast<bool>() ? print_progress : nullptr};
-  const std::vector<Record> records = as_records(u, y);
-  const PerceptronFit result =
-      without_gil(n_threads, [&](Executor& executor) { return fit_perceptron(records, options, executor); });
-  const PerceptronReport& report = result.report;
+  const std::vector<rmlp::Record> records = as_records(u, y);
+  const rmlp::RmlpFit result =
+      without_gil(n_threads, [&](Executor& executor) { return rmlp::fit_rmlp(records, options, executor); });
+  const rmlp::RmlpReport& report = result.report;
   return py::make_tuple(
       to_array(result.model.net().parameters), to_array(result.model.offsets()),
       py::dict("weight_decay"_a = report.weight_decay, "horizon"_a = report.horizon,
@@ -73,14 +73,14 @@ py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_t
 
 // Half the sum of squared errors, its gradient and JᵀJ on their own, so that tests can hold them to
 // differences.
-py::tuple linearize_record(const PerceptronModel& model, const Doubles& signals, Index horizon,
+py::tuple linearize_record(const rmlp::RmlpModel& model, const Doubles& signals, Index horizon,
                            Index warm_up) {
-  const Perceptron& net = model.net();
+  const rmlp::Rmlp& net = model.net();
   const Range rows[] = {{net.lags.history(), signals.shape(0)}};
   Executor executor(1);
-  const Segments segments(to_matrix(signals), rows, rows, net.lags, {horizon, warm_up});
-  const NormalEquations equations = linearize(net, segments, executor);
-  const std::vector<double> errors = mean_squared_errors(net, segments, executor);
+  const rmlp::Segments segments(to_matrix(signals), rows, rows, net.lags, {horizon, warm_up});
+  const lstsq::NormalEquations equations = rmlp::linearize(net, segments, executor);
+  const std::vector<double> errors = rmlp::mean_squared_errors(net, segments, executor);
   std::vector<double> gradient;
   for (const double moment : equations.moments.values()) gradient.push_back(-moment);
   return py::make_tuple(std::reduce(errors.begin(), errors.end()) * segments.n_steps / 2, to_array(gradient),
@@ -90,19 +90,19 @@ py::tuple linearize_record(const PerceptronModel& model, const Doubles& signals,
 }  // namespace
 
 void bind_rmlp(py::module_& module) {
-  module.def("fit_perceptron", fit);
-  py::class_<PerceptronModel>(module, "Perceptron")
+  module.def("fit_rmlp", fit);
+  py::class_<rmlp::RmlpModel>(module, "Rmlp")
       .def(py::init(&make_model))
       .def("linearize", linearize_record)
       .def("predict",
-           [](const PerceptronModel& self, const Arrays& u, const Arrays& y, Arrays outs, Index n_threads) {
-             const std::vector<Record> records = as_records(u, y);
+           [](const rmlp::RmlpModel& self, const Arrays& u, const Arrays& y, Arrays outs, Index n_threads) {
+             const std::vector<rmlp::Record> records = as_records(u, y);
              fill(outs, n_threads,
                   [&](auto views, Executor& executor) { self.predict(records, views, executor); });
            })
-      .def("simulate", [](const PerceptronModel& self, const Arrays& u, const Arrays& y, Arrays outs,
+      .def("simulate", [](const rmlp::RmlpModel& self, const Arrays& u, const Arrays& y, Arrays outs,
                           std::string_view y_name, Index n_threads) {
-        const std::vector<Record> records = as_records(u, y);
+        const std::vector<rmlp::Record> records = as_records(u, y);
         fill(outs, n_threads,
              [&](auto views, Executor& executor) { self.simulate(records, views, y_name, executor); });
       });

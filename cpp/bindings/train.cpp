@@ -1,31 +1,33 @@
+#include "parzen/parzen.hpp"
 #include "runtime/names.hpp"
 #include "source.hpp"
+#include "stream/start.hpp"
 #include "train/fit.hpp"
-#include "train/parzen.hpp"
 
 namespace rbfnet::python {
 namespace {
 
 // From the dict that rbfnet._options makes, in which None means automatic or absent.
-FitOptions to_options(const py::dict& given) {
+train::FitOptions to_options(const py::dict& given) {
   const auto name = [&](const char* key) { return given[key].cast<std::string>(); };
   const auto matrix = [&](const char* key) { return to_matrix(given[key].cast<std::optional<Doubles>>()); };
-  FitOptions options{
+  train::FitOptions options{
       .n_centers = given["n_centers"].cast<std::optional<Index>>(),
-      .center_rule = parse_option<CenterRule>("centers", name("center_rule"), kCenterRuleNames),
+      .center_rule = parse_option<train::CenterRule>("centers", name("center_rule"), train::kCenterRuleNames),
       .centers = matrix("centers"),
       .sigma = matrix("sigma"),
       .inv_cov = matrix("inv_cov"),
       .basis = parse_option<Basis>("basis", name("basis"), kBasisNames),
       .norm = parse_option<Norm>("norm", name("norm"), kNormNames),
-      .covariance = parse_option<Covariance>("covariance", name("covariance"), kCovarianceNames),
-      .width_rule = parse_option<WidthRule>("sigma", name("width_rule"), kWidthRuleNames),
+      .covariance =
+          parse_option<train::Covariance>("covariance", name("covariance"), train::kCovarianceNames),
+      .width_rule = parse_option<train::WidthRule>("sigma", name("width_rule"), train::kWidthRuleNames),
       .n_neighbors = given["n_neighbors"].cast<Index>(),
       .ridge = given["ridge"].cast<std::optional<double>>(),
       .degree = given["degree"].cast<std::optional<int>>(),
-      .normalize = Normalize(given["normalize"].cast<int>()),
-      .refine = Refine(given["refine"].cast<int>()),
-      .solver = parse_option<Solver>("solver", name("solver"), kSolverNames),
+      .normalize = train::Normalize(given["normalize"].cast<int>()),
+      .refine = train::Refine(given["refine"].cast<int>()),
+      .solver = parse_option<train::Solver>("solver", name("solver"), train::kSolverNames),
       .target_error = given["target_error"].cast<std::optional<double>>(),
       .max_iter = given["max_iter"].cast<std::optional<Index>>(),
       .seed = given["seed"].cast<std::uint64_t>(),
@@ -33,18 +35,18 @@ FitOptions to_options(const py::dict& given) {
   return options;
 }
 
-py::dict to_dict(const History& history) {
+py::dict to_dict(const train::History& history) {
   py::list trials, stages;
-  for (const History::Trial& trial : history.trials)
+  for (const train::History::Trial& trial : history.trials)
     trials.append(
         py::dict("network"_a = trial.network, "n_centers"_a = trial.n_centers, "error"_a = trial.error));
-  for (const History::Stage& stage : history.stages)
+  for (const train::History::Stage& stage : history.stages)
     stages.append(py::dict("name"_a = stage.name, "steps"_a = stage.steps, "errors"_a = stage.errors));
   return py::dict("trials"_a = trials, "chosen"_a = history.chosen, "traced"_a = history.traced,
                   "stages"_a = stages);
 }
 
-py::dict to_dict(const Report& report, const Units& units) {
+py::dict to_dict(const train::Report& report, const model::Units& units) {
   return py::dict("n_centers"_a = units.count(), "covariance"_a = report.covariance,
                   "degree"_a = report.degree, "ridge"_a = report.ridge,
                   "validation_error"_a = report.validation_error, "condition"_a = report.condition,
@@ -55,10 +57,10 @@ py::dict to_dict(const Report& report, const Units& units) {
 }  // namespace
 
 void bind_train(py::module_& module) {
-  py::class_<Uncertainty>(module, "Uncertainty")
+  py::class_<model::Uncertainty>(module, "Uncertainty")
       .def_property_readonly("n_outputs",
-                             [](const Uncertainty& uncertainty) { return uncertainty.noise.size(); })
-      .def("spread", [](const Uncertainty& uncertainty, const py::array& X, Index n_threads) {
+                             [](const model::Uncertainty& uncertainty) { return uncertainty.noise.size(); })
+      .def("spread", [](const model::Uncertainty& uncertainty, const py::array& X, Index n_threads) {
         const Table rows = as_table(X);
         return to_array(
             without_gil(n_threads, [&](Executor& executor) { return uncertainty.spread(rows, executor); }));
@@ -66,23 +68,27 @@ void bind_train(py::module_& module) {
 
   module.def("fit", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
                        Index n_classes, const py::dict& given, Index n_threads) {
-    const FitOptions options = to_options(given);
+    const train::FitOptions options = to_options(given);
     const Source features = as_source(X), targets = as_source(y);
-    Fit result = without_gil(n_threads, [&](Executor& executor) {
-      return fit(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
+    auto [result, sums] = without_gil(n_threads, [&](Executor& executor) {
+      const data::Samples samples(features, targets, as_span(weights), n_classes, executor);
+      train::Fit fit = train::fit(samples, options, executor);
+      stream::Stream started = stream::start(fit, samples, options, executor);
+      return std::pair(std::move(fit), std::move(started));
     });
     const py::dict report = to_dict(result.report, result.model.units());
-    return py::make_tuple(std::move(result.model), std::move(result.uncertainty), report,
-                          std::move(result.stream), result.report.warnings);
+    return py::make_tuple(std::move(result.model), std::move(result.uncertainty), report, std::move(sums),
+                          result.report.warnings);
   });
 
   module.def("fit_parzen", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
                               Index n_classes, const std::optional<Doubles>& sigma,
                               std::optional<Index> n_centers, std::uint64_t seed, Index n_threads) {
-    const ParzenOptions options{to_matrix(sigma), n_centers, seed};
+    const parzen::ParzenOptions options{to_matrix(sigma), n_centers, seed};
     const Source features = as_source(X), targets = as_source(y);
     return without_gil(n_threads, [&](Executor& executor) {
-      return fit_parzen(Samples(features, targets, as_span(weights), n_classes, executor), options, executor);
+      return parzen::fit_parzen(data::Samples(features, targets, as_span(weights), n_classes, executor),
+                                options, executor);
     });
   });
 }

@@ -3,37 +3,37 @@
 import importlib as _importlib
 import typing as _typing
 
-from ._classifier import RBFClassifier
 from ._cluster import Clustering, kmeans
 from ._core import version as __version__
 from ._info import info
+from ._io.storage import load
 from ._lstsq import lstsq
-from ._model import Model
+from ._model.model import Model
+from ._model.units import activations, distances
 from ._paths import get_cmake_dir, get_include, get_library
-from ._regressor import RBFNetwork
-from ._storage import load
-from ._units import activations, distances
+from ._train.classifier import RBFClassifier
+from ._train.regressor import RBFNetwork
 
 # The relatives are imported when first named, which shortens `import rbfnet`.
 _HOMES = {
-    "FTFNetwork": "._ftf",
-    "Hopfield": "._hopfield",
-    "RBFInterpolator": "._interpolator",
-    "KohonenMap": "._kohonen",
+    "FTFNetwork": "._networks.ftf",
+    "Hopfield": "._networks.hopfield",
+    "RBFInterpolator": "._interpolate.interpolator",
+    "KohonenMap": "._networks.kohonen",
     "GRNN": "._parzen",
     "PNN": "._parzen",
-    "RMLP": "._rmlp",
-    "Shepard": "._shepard",
+    "RMLP": "._networks.rmlp",
+    "Shepard": "._interpolate.shepard",
 }
 
 if _typing.TYPE_CHECKING:
-    from ._ftf import FTFNetwork
-    from ._hopfield import Hopfield
-    from ._interpolator import RBFInterpolator
-    from ._kohonen import KohonenMap
+    from ._interpolate.interpolator import RBFInterpolator
+    from ._interpolate.shepard import Shepard
+    from ._networks.ftf import FTFNetwork
+    from ._networks.hopfield import Hopfield
+    from ._networks.kohonen import KohonenMap
+    from ._networks.rmlp import RMLP
     from ._parzen import GRNN, PNN
-    from ._rmlp import RMLP
-    from ._shepard import Shepard
 else:
 
     def __getattr__(name: str) -> type:

@@ -1,3 +1,3 @@
-from ._command import main
+from ._cli.command import main
 
 main()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._inputs import (
+from ._data.inputs import (
     Floats,
     as_flag,
     as_integer,

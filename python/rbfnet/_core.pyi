@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Floats, Numbers
+from ._data.inputs import Floats, Numbers
 
 version: str
 compiler: str
@@ -137,7 +137,7 @@ class Hopfield:
     def energies(self, states: Floats, n_threads: int, /) -> Floats: ...
     def minimize(self, n_sweeps: int, n_restarts: int, seed: int, n_threads: int, /) -> Floats: ...
 
-class Perceptron:
+class Rmlp:
     def __init__(self, shape: dict[str, Any], parameters: Floats, offsets: Floats, /) -> None: ...
     def predict(self, u: list[Floats], y: list[Floats], outs: list[Floats], n_threads: int, /) -> None: ...
     def simulate(
@@ -250,6 +250,6 @@ class FtfNetwork:
     def is_foreign(self, X: Floats, n_threads: int, /) -> NDArray[np.bool_]: ...
 
 def train_ftf(X: Floats, y: Floats, variant: str, degree: int, n_threads: int) -> FtfNetwork: ...
-def fit_perceptron(
+def fit_rmlp(
     u: list[Floats], y: list[Floats], options: dict[str, Any], n_threads: int, /
 ) -> tuple[Floats, Floats, dict[str, Any]]: ...

@@ -5,7 +5,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._inputs import Floats, as_columns, as_non_negative, as_table, as_threads
+from ._data.inputs import Floats, as_columns, as_non_negative, as_table, as_threads
 
 
 def lstsq(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._inputs import (
+from ._data.inputs import (
     Floats,
     as_columns,
     as_floats,
@@ -17,10 +17,10 @@ from ._inputs import (
     as_table,
     as_threads,
 )
-from ._labels import as_labels, weighted_classes
-from ._model import Model
-from ._modeled import Modeled
-from ._roles import Classifier, Regressor
+from ._data.labels import as_labels, weighted_classes
+from ._estimator.mixins import Classifier, Regressor
+from ._model.model import Model
+from ._model.modeled import Modeled
 
 
 @dataclass(eq=False, repr=False)

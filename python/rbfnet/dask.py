@@ -13,11 +13,9 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from . import _core
-from ._classifier import RBFClassifier
-from ._inputs import as_integer, as_seed
-from ._model import Model
-from ._network import Network
-from ._partitions import (
+from ._data.inputs import as_integer, as_seed
+from ._model.model import Model
+from ._stream.partitions import (
     Partition,
     Sample,
     UnevenPartitionsError,
@@ -28,7 +26,9 @@ from ._partitions import (
     merge_samples,
     partitions_of,
 )
-from ._stream import unsolved
+from ._stream.stream import unsolved
+from ._train.classifier import RBFClassifier
+from ._train.network import Network
 
 __all__ = ["fit", "predict"]
 

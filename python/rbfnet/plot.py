@@ -3,7 +3,7 @@
 Each function draws on `ax`, or on a new figure, and returns the axes. None shows or saves the figure.
 """
 
-from . import _matplotlib as _matplotlib  # first, for its message where matplotlib is missing
+from ._plot import backend as _backend  # noqa: F401  # first, for its message where matplotlib is missing
 from ._plot.kohonen import u_matrix
 from ._plot.relevance import relevance
 from ._plot.surfaces import decision_regions, fit

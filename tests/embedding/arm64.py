@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import rbfnet
-import reference
-from test_embedding import PROGRAMS, STRICT, run
+from tests import reference
+from tests.embedding.test_embedding import PROGRAMS, STRICT, run
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("BUILD", ROOT / "build/arm64")).resolve()

@@ -10,17 +10,17 @@ namespace {
 
 // Makes the size and the checksum right, or nearly every mutation would stop at them.
 void seal(std::string& bytes) {
-  if (bytes.size() < Archive::kHeaderSize + 4) return;
+  if (bytes.size() < io::Archive::kHeaderSize + 4) return;
   const auto write = [&](std::size_t at, std::uint64_t value, int size) {
     for (int i = 0; i < size; ++i) bytes[at + i] = char(value >> 8 * i);
   };
-  write(Archive::kHeaderSize - 8, bytes.size(), 8);
-  write(bytes.size() - 4, checksum(std::string_view(bytes).substr(0, bytes.size() - 4)), 4);
+  write(io::Archive::kHeaderSize - 8, bytes.size(), 8);
+  write(bytes.size() - 4, io::checksum(std::string_view(bytes).substr(0, bytes.size() - 4)), 4);
 }
 
 // Whatever loads must also be safe to evaluate.
 template <class T>
-void evaluate(const Model& model, Index n_rows, Executor& executor) {
+void evaluate(const model::Model& model, Index n_rows, Executor& executor) {
   const Matrix<T> X(n_rows, model.n_features(), 0.5);
   Matrix<T> values(n_rows, model.n_outputs()), gradients(n_rows, model.n_outputs() * model.n_features());
   model.predict<T>(X, values.view(), executor);
@@ -34,12 +34,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   seal(bytes);
   try {
     Executor executor(1);
-    const Archive archive = Archive::parse(bytes);
-    const Model model = get_model(archive, executor);
+    const io::Archive archive = io::Archive::parse(bytes);
+    const model::Model model = io::get_model(archive, executor);
     evaluate<float>(model, 1, executor);
     evaluate<double>(model, 13, executor);
     if (archive.has("uncertainty/radius"))
-      get_uncertainty(archive).spread(Matrix<double>(1, model.n_features()), executor);
+      io::get_uncertainty(archive).spread(Matrix<double>(1, model.n_features()), executor);
   } catch (const std::invalid_argument&) {
   }
   return 0;

@@ -49,10 +49,11 @@ Matrix<double> to_matrix(const rbfnet_matrix& matrix, const char* name) {
   return Matrix<double>(view);
 }
 
-Units to_units(const rbfnet_units* given) {
+model::Units to_units(const rbfnet_units* given) {
   const auto& [centers, sigma, inv_cov, basis, norm] = dereference(given, "units");
-  Units units{to_matrix(centers, "centers"), to_matrix(sigma, "sigma"), to_matrix(inv_cov, "inv_cov"),
-              as_option<Basis>(basis, "basis", kBasisNames), as_option<Norm>(norm, "norm", kNormNames)};
+  model::Units units{to_matrix(centers, "centers"), to_matrix(sigma, "sigma"), to_matrix(inv_cov, "inv_cov"),
+                     as_option<Basis>(basis, "basis", kBasisNames),
+                     as_option<Norm>(norm, "norm", kNormNames)};
   if (units.sigma.empty()) units.sigma = {1, 1, 1};
   return units;
 }

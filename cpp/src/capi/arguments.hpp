@@ -78,7 +78,7 @@ std::optional<double> non_negative_unless_auto(double value, const char* name);
 std::span<const double> as_sample_weights(const double* weights, Index n_rows);
 // Empty for a struct left at zero.
 Matrix<double> to_matrix(const rbfnet_matrix& matrix, const char* name);
-Units to_units(const rbfnet_units* units);
+model::Units to_units(const rbfnet_units* units);
 
 // Structs that begin with their own size, which is that of the header the caller was compiled with.
 void read_sized(const void* given, std::span<std::byte> ours);

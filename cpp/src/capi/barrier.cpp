@@ -20,7 +20,7 @@ int fail(rbfnet_status status, const char* message) {
 int record_failure() noexcept {
   try {
     throw;
-  } catch (const BadFile& error) {
+  } catch (const io::BadFile& error) {
     return fail(RBFNET_BAD_FILE, error.what());
   } catch (const std::invalid_argument& error) {
     return fail(RBFNET_INVALID_ARGUMENT, error.what());

@@ -9,7 +9,7 @@
 #include "runtime/errors.hpp"
 
 struct rbfnet_model {
-  rbfnet::Model model;
+  rbfnet::model::Model model;
   std::string warnings{};
 };
 

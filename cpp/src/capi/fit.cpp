@@ -8,12 +8,12 @@
 namespace rbfnet::capi {
 namespace {
 
-static_assert(int(Normalize::yes) == RBFNET_NORMALIZE_YES &&
-              int(Normalize::counts) == RBFNET_NORMALIZE_COUNTS);
-static_assert(int(Refine::yes) == RBFNET_REFINE_YES && int(Refine::all) == RBFNET_REFINE_ALL);
+static_assert(int(train::Normalize::yes) == RBFNET_NORMALIZE_YES &&
+              int(train::Normalize::counts) == RBFNET_NORMALIZE_COUNTS);
+static_assert(int(train::Refine::yes) == RBFNET_REFINE_YES && int(train::Refine::all) == RBFNET_REFINE_ALL);
 
 rbfnet_options default_options() {
-  const FitOptions core;
+  const train::FitOptions core;
   rbfnet_options options{};
   options.n_centers = options.degree = options.max_iter = RBFNET_AUTO;
   options.ridge = options.target_error = RBFNET_AUTO;
@@ -22,23 +22,24 @@ rbfnet_options default_options() {
   return options;
 }
 
-FitOptions to_options(const rbfnet_options& given) {
-  FitOptions options;
+train::FitOptions to_options(const rbfnet_options& given) {
+  train::FitOptions options;
   options.n_centers = integer_unless_auto(given.n_centers, "n_centers", 1);
-  options.center_rule = as_option<CenterRule>(given.center_rule, "center_rule", kCenterRuleNames);
+  options.center_rule =
+      as_option<train::CenterRule>(given.center_rule, "center_rule", train::kCenterRuleNames);
   options.centers = to_matrix(given.centers, "centers");
   options.sigma = to_matrix(given.sigma, "sigma");
   options.inv_cov = to_matrix(given.inv_cov, "inv_cov");
   options.basis = as_option<Basis>(given.basis, "basis", kBasisNames);
   options.norm = as_option<Norm>(given.norm, "norm", kNormNames);
-  options.covariance = as_option<Covariance>(given.covariance, "covariance", kCovarianceNames);
-  options.width_rule = as_option<WidthRule>(given.sigma_rule, "sigma_rule", kWidthRuleNames);
+  options.covariance = as_option<train::Covariance>(given.covariance, "covariance", train::kCovarianceNames);
+  options.width_rule = as_option<train::WidthRule>(given.sigma_rule, "sigma_rule", train::kWidthRuleNames);
   options.n_neighbors = as_integer(given.n_neighbors, "n_neighbors", 1);
   options.ridge = non_negative_unless_auto(given.ridge, "ridge");
   options.degree = integer_unless_auto(given.degree, "degree", -1, 1);
-  options.normalize = Normalize(as_integer(given.normalize, "normalize", 0, RBFNET_NORMALIZE_COUNTS));
-  options.refine = Refine(as_integer(given.refine, "refine", 0, RBFNET_REFINE_ALL));
-  options.solver = as_option<Solver>(given.solver, "solver", kSolverNames);
+  options.normalize = train::Normalize(as_integer(given.normalize, "normalize", 0, RBFNET_NORMALIZE_COUNTS));
+  options.refine = train::Refine(as_integer(given.refine, "refine", 0, RBFNET_REFINE_ALL));
+  options.solver = as_option<train::Solver>(given.solver, "solver", train::kSolverNames);
   options.target_error = non_negative_unless_auto(given.target_error, "target_error");
   options.max_iter = integer_unless_auto(given.max_iter, "max_iter", 1);
   options.seed = given.seed;
@@ -50,10 +51,10 @@ FitOptions to_options(const rbfnet_options& given) {
 }
 
 // Python's parameters cannot express these mistakes, so the core does not look for them.
-void require_consistent(const FitOptions& options) {
-  require(options.centers.empty() || options.center_rule == CenterRule::kmeans,
+void require_consistent(const train::FitOptions& options) {
+  require(options.centers.empty() || options.center_rule == train::CenterRule::kmeans,
           "centers and center_rule are both set; give only one");
-  require(options.sigma.empty() || options.width_rule == WidthRule::automatic,
+  require(options.sigma.empty() || options.width_rule == train::WidthRule::automatic,
           "sigma and sigma_rule are both set; give only one");
   const Matrix<double>& stack = options.inv_cov;
   require(stack.empty() || stack.rows() % stack.cols() == 0, "inv_cov must hold square matrices, but has ",
@@ -79,10 +80,10 @@ Matrix<double> as_targets(View<const std::int32_t> labels, Index n_classes, std:
   return Matrix<double>(labels);
 }
 
-rbfnet_model train(const Samples& samples, const rbfnet_options& given, Executor& executor) {
-  const FitOptions options = to_options(given);
+rbfnet_model train(const data::Samples& samples, const rbfnet_options& given, Executor& executor) {
+  const train::FitOptions options = to_options(given);
   require_consistent(options);
-  Fit result = fit(samples, options, executor);
+  train::Fit result = train::fit(samples, options, executor);
   std::string warnings;
   for (const std::string& warning : result.report.warnings) warnings.append(warning).append("\n");
   return {std::move(result.model), std::move(warnings)};

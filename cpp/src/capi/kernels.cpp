@@ -3,7 +3,7 @@
 #include "capi/barrier.hpp"
 #include "cluster/kmeans.hpp"
 #include "kernels/dispatch.hpp"
-#include "linalg/lstsq.hpp"
+#include "lstsq/lstsq.hpp"
 #include "model/activations.hpp"
 
 namespace rbfnet::capi {
@@ -18,17 +18,17 @@ int evaluate(Quantity quantity, const rbfnet_units* given, const Q* x, Index n_r
              Index out_len, int n_threads) {
   return guarded([&] {
     Executor executor(n_threads);
-    Units units = to_units(given);
+    model::Units units = to_units(given);
     if (quantity != Quantity::activation) units.basis = Basis::linear;
     const auto rows = as_view(x, n_rows, n_features, "x");
     const auto results = as_output(out, out_len, n_rows, units.count(), "out");
     require_apart({results, "out"}, {{rows, "x"}});
-    write_activations(units, rows, results, quantity == Quantity::squared_distance, executor);
+    model::write_activations(units, rows, results, quantity == Quantity::squared_distance, executor);
   });
 }
 
 rbfnet_kmeans_options default_kmeans_options() {
-  const KMeansOptions core;
+  const cluster::KMeansOptions core;
   rbfnet_kmeans_options options{};
   options.max_iter = core.max_iter;
   options.tol = core.tol;
@@ -42,12 +42,12 @@ int cluster(const Q* x, Index n_rows, Index n_features, Index n_clusters, const 
     const auto [size, init, max_iter, tol, seed, n_threads] = read_options(given, default_kmeans_options());
     Executor executor(n_threads);
     const auto rows = as_view(x, n_rows, n_features, "x");
-    const KMeansOptions options{as_integer(n_clusters, "n_clusters", 1),
-                                as_integer(max_iter, "max_iter", 0),
-                                as_non_negative(tol, "tol"),
-                                seed,
-                                to_matrix(init, "init"),
-                                as_sample_weights(sample_weight, n_rows)};
+    const cluster::KMeansOptions options{as_integer(n_clusters, "n_clusters", 1),
+                                         as_integer(max_iter, "max_iter", 0),
+                                         as_non_negative(tol, "tol"),
+                                         seed,
+                                         to_matrix(init, "init"),
+                                         as_sample_weights(sample_weight, n_rows)};
     rbfnet_clustering& out = dereference(result, "result");
     const auto centers = as_output(out.centers, out.centers_len, n_clusters, n_features, "centers");
     const auto labels = as_output(out.labels, out.labels_len, out.labels ? n_rows : 0, 1, "labels");
@@ -56,7 +56,7 @@ int cluster(const Q* x, Index n_rows, Index n_features, Index n_clusters, const 
     require_apart({labels, "labels"}, {{rows, "x"}, {centers, "centers"}});
     require_apart({counts, "counts"}, {{rows, "x"}, {centers, "centers"}, {labels, "labels"}});
 
-    const Clustering found = kmeans(rows, options, executor);
+    const cluster::Clustering found = cluster::kmeans(rows, options, executor);
     std::ranges::copy(found.centers.values(), centers.data);
     if (labels.data) std::ranges::copy(found.labels, labels.data);
     if (counts.data) std::ranges::copy(found.counts, counts.data);
@@ -75,7 +75,8 @@ int solve(const Q* a, Index n_rows, Index n_cols, const Q* b, Index n_targets, d
     const auto targets = as_view(b, n_rows, as_integer(n_targets, "n_targets", 1), "b");
     const auto solution = as_output(out, out_len, n_cols, n_targets, "out");
     require_apart({solution, "out"}, {{matrix, "a"}, {targets, "b"}});
-    const RidgeFit fit = lstsq(matrix, targets, non_negative_unless_auto(ridge, "ridge"), executor);
+    const lstsq::RidgeFit fit =
+        lstsq::lstsq(matrix, targets, non_negative_unless_auto(ridge, "ridge"), executor);
     std::ranges::copy(fit.solution.coefficients.values(), solution.data);
   });
 }

@@ -14,18 +14,18 @@ std::vector<double> to_vector(const rbfnet_matrix& given, const char* name) {
   return {matrix.values().begin(), matrix.values().end()};
 }
 
-Readout to_readout(const rbfnet_readout* given) {
+model::Readout to_readout(const rbfnet_readout* given) {
   const auto& [weights, bias, linear, counts, normalize] = dereference(given, "readout");
-  Readout readout{to_matrix(weights, "weights"), to_vector(bias, "bias"), to_matrix(linear, "linear"),
-                  as_integer(normalize, "normalize", 0, 1) == 1, to_vector(counts, "counts")};
+  model::Readout readout{to_matrix(weights, "weights"), to_vector(bias, "bias"), to_matrix(linear, "linear"),
+                         as_integer(normalize, "normalize", 0, 1) == 1, to_vector(counts, "counts")};
   if (readout.bias.empty()) readout.bias.resize(readout.weights.cols());
   return readout;
 }
 
-const Model& model_of(const rbfnet_model* handle) { return dereference(handle, "model").model; }
+const model::Model& model_of(const rbfnet_model* handle) { return dereference(handle, "model").model; }
 
 template <class Q>
-View<const Q> as_queries(const Model& model, const Q* x, Index n_rows, Index n_features) {
+View<const Q> as_queries(const model::Model& model, const Q* x, Index n_rows, Index n_features) {
   require(n_features == model.n_features(), "n_features must be the model's ", model.n_features(),
           ", but is ", n_features);
   return as_view(x, n_rows, n_features, "x");
@@ -36,7 +36,7 @@ int predict(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_featur
             int n_threads) {
   return guarded([&] {
     Executor executor(n_threads);
-    const Model& model = model_of(handle);
+    const model::Model& model = model_of(handle);
     const auto rows = as_queries(model, x, n_rows, n_features);
     const auto results = as_output(out, out_len, n_rows, model.n_outputs(), "out");
     require_apart({results, "out"}, {{rows, "x"}});
@@ -49,7 +49,7 @@ int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_
                   Index values_len, Q* gradients, Index gradients_len, int n_threads) {
   return guarded([&] {
     Executor executor(n_threads);
-    const Model& model = model_of(handle);
+    const model::Model& model = model_of(handle);
     const auto rows = as_queries(model, x, n_rows, n_features);
     const auto results = as_output(values, values_len, n_rows, model.n_outputs(), "values");
     const auto slopes =
@@ -76,16 +76,16 @@ int rbfnet_create(const rbfnet_units* units, const rbfnet_readout* readout, rbfn
 int rbfnet_load(const char* path, rbfnet_model** model) {
   return make_handle(model, [&] {
     Executor executor;
-    return rbfnet_model{get_model(read_archive(&dereference(path, "path")), executor)};
+    return rbfnet_model{io::get_model(io::read_archive(&dereference(path, "path")), executor)};
   });
 }
 
 int rbfnet_save(const rbfnet_model* model, const char* path) {
   return guarded([&] {
     const FloatMode mode;
-    Archive archive;
-    put_model(archive, model_of(model));
-    write_archive(archive, &dereference(path, "path"));
+    io::Archive archive;
+    io::put_model(archive, model_of(model));
+    io::write_archive(archive, &dereference(path, "path"));
   });
 }
 

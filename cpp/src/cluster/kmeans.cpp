@@ -10,7 +10,7 @@
 #include "runtime/float_mode.hpp"
 #include "runtime/host.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 namespace {
 
 void check_init(const Matrix<double>& init, Index n_clusters, const Table& X) {
@@ -131,4 +131,4 @@ Clustering online_kmeans(const Table& X, const KMeansOptions& options, Executor&
   return cluster(X, options, pass_once, executor);
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

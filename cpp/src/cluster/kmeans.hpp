@@ -7,7 +7,7 @@
 
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 struct KMeansOptions {
   Index n_clusters = 0;
@@ -34,4 +34,4 @@ Clustering kmeans(const Table& X, const KMeansOptions& options, Executor& execut
 // won.
 Clustering online_kmeans(const Table& X, const KMeansOptions& options, Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

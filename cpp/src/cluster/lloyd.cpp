@@ -6,7 +6,7 @@
 #include "cluster/reassign.hpp"
 #include "cluster/seeding.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 Lloyd::Lloyd(const Rows& data, Matrix<double> centers, Executor& executor)
     : data_(data),
@@ -104,4 +104,4 @@ Clustering Lloyd::result() const {
   return {centers_, std::move(labels), means_.counts(), inertia_about(centers_)};
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

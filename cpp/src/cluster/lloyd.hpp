@@ -5,7 +5,7 @@
 #include "cluster/means.hpp"
 #include "runtime/random.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 class Lloyd {
  public:
@@ -40,4 +40,4 @@ class Lloyd {
   Means means_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

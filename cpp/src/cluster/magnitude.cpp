@@ -4,7 +4,7 @@
 
 #include "runtime/host.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 double largest_magnitude(const Table& table, Executor& executor) {
   std::atomic<double> largest = 0;
@@ -42,4 +42,4 @@ ScaledTable::ScaledTable(const Table& X, int exponent) : table_(X) {
   table_ = copy_;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -3,7 +3,7 @@
 
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 double largest_magnitude(const Table& table, Executor& executor);
 
@@ -25,4 +25,4 @@ class ScaledTable {
   Table table_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

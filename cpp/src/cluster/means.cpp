@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 namespace {
 
 // A mean is summed afresh when its adjustments, which round, dwarf a member's distance from it.
@@ -87,4 +87,4 @@ void Means::recompute_stale() {
       absorb(points_.row(label), counts_[label], means.row(slot), weight);
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

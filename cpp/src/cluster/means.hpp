@@ -3,7 +3,7 @@
 
 #include "cluster/partition.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 class Means {
  public:
@@ -27,4 +27,4 @@ class Means {
   std::vector<double> wear_;  // how much each mean was adjusted since it was summed; infinite if it is stale
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

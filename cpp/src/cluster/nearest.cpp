@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-namespace rbfnet {
+#include "data/order.hpp"
+
+namespace rbfnet::cluster {
 namespace {
 
 // A point amid most of the centres, which outliers do not move: the median of a few.
@@ -12,8 +14,7 @@ std::vector<double> middle_of(const Matrix<double>& centers) {
   std::vector<double> middle(centers.cols()), sample(count);
   for (Index j = 0; j < centers.cols(); ++j) {
     for (Index i = 0; i < count; ++i) sample[i] = centers(i * centers.rows() / count, j);
-    std::ranges::nth_element(sample, sample.begin() + count / 2);
-    middle[j] = sample[count / 2];
+    middle[j] = data::order_statistic(sample, count / 2);
   }
   return middle;
 }
@@ -154,4 +155,4 @@ void match_all(const Rows& data, const Matrix<double>& centers, Executor& execut
   });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -10,7 +10,7 @@
 
 #include "cluster/rows.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 // Float32 bounds on a distance.
 inline float at_least(double distance) { return float(distance * (1 + 0x1p-22)) + FLT_MIN; }
@@ -80,4 +80,4 @@ void search_all(const Rows& data, Index n_candidates, Executor& executor,
 void match_all(const Rows& data, const Matrix<double>& centers, Executor& executor,
                const std::function<void(Index, std::span<const Match>)>& found);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 namespace {
 
 // Small enough to share among many cores and to stop promptly, and large enough to fill panels.
@@ -105,4 +105,4 @@ void Partition::regroup(Executor& executor) {
   for_each_run(8, executor, [&](const Run& run) { std::fill_n(&labels[run.first], run.count, run.label); });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -5,7 +5,7 @@
 
 #include "cluster/nearest.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 // Parallel arrays, so that the passes over them are vectorised.
 struct Members {
@@ -69,4 +69,4 @@ class Partition {
   std::vector<std::span<const Index>> departures_;  // by the previous slots
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

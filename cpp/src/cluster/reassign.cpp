@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 namespace {
 
 // These keep a bound valid through the rounding of a float32 sum.
@@ -235,4 +235,4 @@ void reassign(const Rows& data, const Matrix<double>& centers, std::span<const f
   partition.regroup(executor);
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

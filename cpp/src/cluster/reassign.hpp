@@ -3,10 +3,10 @@
 
 #include "cluster/partition.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 // Gives each row to its nearest centre, after each centre has moved by at most its `drift`.
 void reassign(const Rows& data, const Matrix<double>& centers, std::span<const float> drift,
               Partition& partition, Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -2,7 +2,7 @@
 
 #include "runtime/host.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 Rows::Rows(const Table& X, std::span<const double> weights, Executor& executor)
     : table_(X), weights_(weights) {
@@ -17,4 +17,4 @@ Rows::Rows(const Table& X, std::span<const double> weights, Executor& executor)
   });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

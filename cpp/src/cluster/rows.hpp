@@ -6,7 +6,7 @@
 #include "kernels/dispatch.hpp"
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 using Label = std::int32_t;
 
@@ -93,4 +93,4 @@ class Rows {
   std::variant<Matrix<float>, Matrix<double>> copy_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

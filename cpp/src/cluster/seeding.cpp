@@ -8,7 +8,7 @@
 
 #include "cluster/nearest.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 namespace {
 
 constexpr Index kPoolRowsPerSeed = 8, kLeastPoolRows = 1024;
@@ -167,4 +167,4 @@ std::vector<Index> choose_seeds(const Rows& data, Index count, Random& random, E
   return seeds;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -7,7 +7,7 @@
 #include "cluster/rows.hpp"
 #include "runtime/random.hpp"
 
-namespace rbfnet {
+namespace rbfnet::cluster {
 
 // Both return distinct rows of positive weight: `count` of them, or as many as there are.
 std::vector<Index> choose_seeds(const Rows& data, Index count, Random& random, Executor& executor);
@@ -16,4 +16,4 @@ std::vector<Index> choose_seeds(const Rows& data, Index count, Random& random, E
 std::vector<Index> choose_more_seeds(const Rows& data, std::vector<double> distances, Index count,
                                      Random& random, Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::cluster

@@ -7,7 +7,7 @@
 #include "runtime/errors.hpp"
 #include "runtime/random.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 Polynomials::Factors independent_polynomials(const Polynomials& polynomials, const Scatter& scatter,
@@ -166,4 +166,4 @@ Spline tune_dense(const Scatter& all, Spline spline, const Tuning& tuning, const
   return n > kMore ? retune(spline, tuning, judge(n), 5) : spline;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -4,7 +4,7 @@
 #include "interpolate/dense_system.hpp"
 #include "interpolate/tuning.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // How far a point's coordinates may be off by rounding, and whether a polynomial that the points cannot
 // determine is left out, where otherwise it is an error.
@@ -38,11 +38,11 @@ class DenseInterpolant {
   Tolerance tolerance_;
   Polynomials polynomials_;
   Coefficients coefficients_;
-  Model kernel_sum_;
+  model::Model kernel_sum_;
 };
 
 // The width and smoothing with the least leave-one-out error that do not overshoot between the points.
 Spline tune_dense(const Scatter& scatter, Spline spline, const Tuning& tuning, const Tolerance& tolerance,
                   Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

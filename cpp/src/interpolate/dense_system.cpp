@@ -7,12 +7,12 @@
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 constexpr double kMaxCondition = 1e14;  // beyond it, leave-one-out residuals are rounding
 
-Units units_of(const Matrix<double>& points, const Spline& spline) {
+model::Units units_of(const Matrix<double>& points, const Spline& spline) {
   return {.centers = points,
           .sigma = Matrix<double>(1, 1, spline.kernel.width / spline.epsilon),
           .basis = spline.kernel.basis};
@@ -33,11 +33,12 @@ Matrix<double> product(View<const double> left, View<const double> right) {
 
 }  // namespace
 
-Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
-                 Executor& executor) {
+model::Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
+                        Executor& executor) {
   for (double& weight : weights.values()) weight *= spline.kernel.sign;
   const std::vector<double> zeros(weights.cols());
-  return Model(units_of(points, spline), Readout{.weights = std::move(weights), .bias = zeros}, executor);
+  return model::Model(units_of(points, spline), model::Readout{.weights = std::move(weights), .bias = zeros},
+                      executor);
 }
 
 void require_dense_memory(Index n_points, int n_copies) {
@@ -68,7 +69,7 @@ DenseSystem::DenseSystem(const Scatter& scatter, const Spline& spline,
 void DenseSystem::factor_by_cholesky() {
   const Index n = aq_.rows(), p = aq_.cols();
   const View<const double> q = polynomials_.q.view().transposed();
-  const Activations kernel(units_of(scatter_.points, spline_), false, executor_);
+  const model::Activations kernel(units_of(scatter_.points, spline_), false, executor_);
 
   // γ is the mean of M's other eigenvalues, so that it leaves the condition number alone.
   Matrix<double> core = product(polynomials_.q, aq_), at_zero(1, n);
@@ -86,9 +87,10 @@ void DenseSystem::factor_by_cholesky() {
   copy(q, left.view().col_range(0, p));
   copy(w.view(), left.view().col_range(p, p));
 
-  Triangle upper(n);
-  const std::vector<double> signs(kTileCenters, spline_.kernel.sign);
-  const auto fill_strip = [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index col) {
+  linalg::Triangle upper(n);
+  const std::vector<double> signs(model::kTileCenters, spline_.kernel.sign);
+  const auto fill_strip = [&]<class T>(const model::Layer<T>& layer, const model::RowBlock<T>& block,
+                                       Index col) {
     if constexpr (std::is_same_v<T, double>) {
       const Index lanes = layer.lanes(), end = col + block.n_rows;
       const View<double> right{block.extra, 2 * p, block.n_rows, lanes};
@@ -97,8 +99,8 @@ void DenseSystem::factor_by_cholesky() {
         copy(w.view().row_range(col, block.n_rows).transposed(), right.row_range(0, p));
         copy(q.row_range(col, block.n_rows).transposed(), right.row_range(p, p));
       }
-      for (Index first = 0; first < end; first += kTileCenters) {
-        const Index count = std::min(kTileCenters, end - first);
+      for (Index first = 0; first < end; first += model::kTileCenters) {
+        const Index count = std::min(model::kTileCenters, end - first);
         double* tile = upper.panels.strip(col, first);
         layer.measure(block, first, count);
         layer.basis_kernels().activate(block.tile, count, nullptr);
@@ -109,7 +111,7 @@ void DenseSystem::factor_by_cholesky() {
       for (Index i = col; i < end; ++i) upper.panels(i, i) += spline_.smoothing * scatter_.shares[i];
     }
   };
-  kernel.ladder().for_each_block(scatter_.points, false, 2 * p, 2.0 * n * p, executor_, fill_strip);
+  kernel.tiers().for_each_block(scatter_.points, false, 2 * p, 2.0 * n * p, executor_, fill_strip);
   cholesky_.emplace(std::move(upper), executor_);
 }
 
@@ -117,14 +119,14 @@ void DenseSystem::factor_by_lu() {
   const Index n = aq_.rows(), p = aq_.cols();
   require_dense_memory(n + p, 2);
   Matrix<double> system(n + p, n + p);
-  Activations(units_of(scatter_.points, spline_), false, executor_)
+  model::Activations(units_of(scatter_.points, spline_), false, executor_)
       .write(scatter_.points, system.view().row_range(0, n).col_range(0, n), false, executor_);
   for (double& value : system.values()) value *= spline_.kernel.sign;
   for (Index i = 0; i < n; ++i) system(i, i) += spline_.smoothing * scatter_.shares[i];
   copy(polynomials_.q.view(), system.view().row_range(n, p).col_range(0, n));
   copy(polynomials_.q.view().transposed(), system.view().row_range(0, n).col_range(n, p));
   for (Index j = 0; j < p; ++j) system(n + j, n + j) = polynomials_.r(j, j) == 0;
-  if (Lu lu(system, executor_); lu.succeeded()) lu_ = std::move(lu);
+  if (linalg::Lu lu(system, executor_); lu.succeeded()) lu_ = std::move(lu);
 }
 
 Coefficients DenseSystem::solve() const {
@@ -148,7 +150,7 @@ Coefficients DenseSystem::solve() const {
   if (cholesky_)
     add_product(b.view(), -1, aq_.view().transposed(), weights);
   else
-    add_to(b.values(), unknowns.values().last(p * k));
+    linalg::add_to(b.values(), unknowns.values().last(p * k));
   const Matrix<double>& r = polynomials_.r;
   for (Index j = p - 1; j >= 0; --j) {
     add_product(b.view().row_range(j, 1), -1, r.view().row_range(j, 1).col_range(j + 1, p - j - 1),
@@ -181,4 +183,4 @@ Matrix<double> DenseSystem::loo_residuals(Matrix<double> weights) const {
   return weights;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -16,7 +16,7 @@
 #include "linalg/lu.hpp"
 #include "model/model.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 struct Coefficients {
   Matrix<double> weights;     // a: n × k
@@ -24,8 +24,8 @@ struct Coefficients {
 };
 
 // x ↦ Σ weights · K(x, point)
-Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
-                 Executor& executor);
+model::Model kernel_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
+                        Executor& executor);
 
 // Refuses a number of points whose system would not fit in memory, `n_copies` times over.
 void require_dense_memory(Index n_points, int n_copies);
@@ -52,8 +52,8 @@ class DenseSystem {
   Executor& executor_;
   Matrix<double> aq_;  // AQ
   double gamma_ = 1;
-  std::optional<Cholesky> cholesky_;
-  std::optional<Lu> lu_;
+  std::optional<linalg::Cholesky> cholesky_;
+  std::optional<linalg::Lu> lu_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -6,12 +6,12 @@
 #include <numeric>
 
 #include "cluster/rows.hpp"
+#include "data/order.hpp"
 #include "linalg/symmetric.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
-#include "train/widths.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 void validate(const Table& points, const Table& values, const Chart& chart,
@@ -61,11 +61,11 @@ Tuning measure(const Matrix<double>& points, const InterpolationOptions& options
   constexpr double kMostSpacings = 1e8;
   Tuning tuning{options.tunes_epsilon && !options.spline.kernel.is_scale_free, options.tunes_smoothing};
   if (points.rows() < 2) return tuning;
-  const NeighborSearch search(points, executor);
+  const neighbors::NeighborSearch search(points, executor);
   std::vector<double> gaps;
   double extent = 0;
   for (Index i = 0; i < points.rows(); i += ceil_div(points.rows(), kSamples), executor.checkpoint()) {
-    std::vector<Neighbor> nearest(std::min(points.cols() + 2, points.rows()));
+    std::vector<neighbors::Neighbor> nearest(std::min(points.cols() + 2, points.rows()));
     search.find(points.row(i), nearest);
     if (nearest.back().square > 0) gaps.push_back(std::sqrt(nearest.back().square));
     double square = 0;
@@ -74,7 +74,7 @@ Tuning measure(const Matrix<double>& points, const InterpolationOptions& options
     extent = std::max(extent, std::sqrt(square));
   }
   if (gaps.empty()) return tuning;
-  tuning.spacing = median(gaps);
+  tuning.spacing = data::median(gaps);
   // The cap keeps one far point from spending the whole search on the way down.
   tuning.extent = std::clamp(extent, tuning.spacing, kMostSpacings * tuning.spacing);
   return tuning;
@@ -86,7 +86,7 @@ Chart Chart::around(const Table& points, const Matrix<double>& inv_cov) {
   require(points.rows() > 0 && points.cols() > 0, "y must have at least one point and one coordinate");
   require_finite(inv_cov, "inv_cov");
   Chart chart{Matrix<double>(1, points.cols()),
-              inv_cov.empty() ? inv_cov : semidefinite_factor(inv_cov, "inv_cov")};
+              inv_cov.empty() ? inv_cov : linalg::semidefinite_factor(inv_cov, "inv_cov")};
   require(inv_cov.empty() || !chart.factor.empty(), "inv_cov must not be zero");
   // The origin moves only where subtracting it is exact, so that equal distances stay equal.
   for (Index k = 0; k < points.cols(); ++k) {
@@ -101,8 +101,8 @@ Chart Chart::around(const Table& points, const Matrix<double>& inv_cov) {
 Matrix<double> Chart::map(const Table& points) const {
   Matrix<double> mapped(points.rows(), factor.empty() ? points.cols() : factor.rows());
   points.visit([&](auto x) {
-    Pulse pulse;
-    for (Index i = 0; i < x.rows; ++i, pulse(x.cols + factor.size())) {
+    CancellationPoll poll;
+    for (Index i = 0; i < x.rows; ++i, poll(x.cols + factor.size())) {
       for (Index k = 0; k < x.cols; ++k) {
         const double offset = x(i, k) - origin.values()[k];
         if (factor.empty()) mapped(i, k) = offset;
@@ -122,25 +122,25 @@ Scatter Interpolator::merge_duplicates(const Matrix<double>& points, const Table
   std::iota(leader.begin(), leader.end(), 0);
   std::ranges::copy_if(leader, std::back_inserter(order),
                        [&](Index i) { return options.is_guarded || options.smoothing[i] == 0; });
-  Pulse pulse;
-  std::ranges::stable_sort(order, pulse.during([&](Index a, Index b) {
+  CancellationPoll poll;
+  std::ranges::stable_sort(order, poll.during([&](Index a, Index b) {
     return std::ranges::lexicographical_compare(points.row(a), points.row(b));
   }));
-  for (std::size_t i = 1; i < order.size(); ++i, pulse(8))
+  for (std::size_t i = 1; i < order.size(); ++i, poll(8))
     if (std::ranges::equal(points.row(order[i]), points.row(order[i - 1])))
       leader[order[i]] = leader[order[i - 1]];
 
   std::vector<Index> kept;
   places_.resize(n);
-  for (Index i = 0; i < n; ++i, pulse()) {
+  for (Index i = 0; i < n; ++i, poll()) {
     places_[i] = leader[i] == i ? std::ssize(kept) : places_[leader[i]];
     if (leader[i] == i) kept.push_back(i);
   }
   Matrix<double> means(std::ssize(kept), values.cols());
   std::vector<double> shares(kept.size());
   offsets_ = values.visit([](auto view) { return Matrix<double>(view); });
-  for (Index i = 0; i < n; ++i, pulse(means.cols()))
-    absorb(means.row(places_[i]), shares[places_[i]], offsets_.row(i), 1);
+  for (Index i = 0; i < n; ++i, poll(means.cols()))
+    cluster::absorb(means.row(places_[i]), shares[places_[i]], offsets_.row(i), 1);
   for (Index i = 0; i < n; ++i)
     for (Index o = 0; o < means.cols(); ++o) offsets_(i, o) -= means(places_[i], o);
   for (std::size_t j = 0; j < kept.size(); ++j)
@@ -181,7 +181,7 @@ Interpolator::Interpolator(const Table& points, const Table& values, Chart chart
   } else {
     dense_ =
         std::make_unique<DenseInterpolant>(std::move(scatter), spline, tolerance, std::move(known), executor);
-    dense_search_ = std::make_unique<NeighborSearch>(dense_->scatter().points, executor);
+    dense_search_ = std::make_unique<neighbors::NeighborSearch>(dense_->scatter().points, executor);
   }
 }
 
@@ -190,9 +190,9 @@ std::vector<Index> Interpolator::rows_within(const Matrix<double>& x, double max
   std::vector<Index> rows(x.rows());
   std::iota(rows.begin(), rows.end(), 0);
   if (std::isinf(max_distance)) return rows;
-  const NeighborSearch& search = dense_ ? *dense_search_ : local_->search();
+  const neighbors::NeighborSearch& search = dense_ ? *dense_search_ : local_->search();
   executor.for_each_range(x.rows(), 1e4, [&](Index first, Index count) {
-    Neighbor nearest;
+    neighbors::Neighbor nearest;
     for (Index i = first; i < first + count; ++i) {
       search.find(x.row(i), {&nearest, 1});
       if (std::sqrt(nearest.square) > max_distance) rows[i] = -1;
@@ -253,8 +253,8 @@ Matrix<double> Interpolator::loo_residuals(Executor& executor) const {
           " distinct points out leaves too few for degree ", spline().degree);
   const Matrix<double> merged = dense_ ? dense_->loo_residuals(executor) : local_->loo_residuals(executor);
   Matrix<double> residuals = offsets_;
-  for (Index i = 0; i < residuals.rows(); ++i) add_to(residuals.row(i), merged.row(places_[i]));
+  for (Index i = 0; i < residuals.rows(); ++i) linalg::add_to(residuals.row(i), merged.row(places_[i]));
   return residuals;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

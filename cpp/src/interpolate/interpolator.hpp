@@ -8,7 +8,7 @@
 #include "interpolate/dense.hpp"
 #include "interpolate/local.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // x ↦ factor · (x − origin), in which distances are plain and offsets have cost no digits.
 struct Chart {
@@ -59,8 +59,8 @@ class Interpolator {
   std::vector<Index> places_;  // where each given point went in the scatter
   Matrix<double> offsets_;     // and how far its value is from the one there
   std::unique_ptr<DenseInterpolant> dense_;
-  std::unique_ptr<NeighborSearch> dense_search_;
+  std::unique_ptr<neighbors::NeighborSearch> dense_search_;
   std::unique_ptr<LocalInterpolant> local_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

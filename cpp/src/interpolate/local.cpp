@@ -8,12 +8,12 @@
 #include "runtime/host.hpp"
 #include "runtime/random.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 struct LocalProblem {
   const Scatter& scatter;
-  const NeighborSearch& search;
+  const neighbors::NeighborSearch& search;
   Spline spline;
   Index size;  // of a neighbourhood
 
@@ -51,11 +51,11 @@ void for_each_stencil(const LocalProblem& problem, Index n_queries, bool has_gra
 template <class Use>
 void leave_each_out(LocalProblem problem, std::span<const Index> rows, Executor& executor, Use use) {
   problem.size = std::min(problem.size, problem.scatter.points.rows() - 1);
-  const auto locate = [&](Index i, std::span<double> query, std::span<Neighbor> others) {
+  const auto locate = [&](Index i, std::span<double> query, std::span<neighbors::Neighbor> others) {
     std::ranges::copy(problem.scatter.points.row(rows[i]), query.begin());
-    std::vector<Neighbor> nearest(others.size() + 1);
+    std::vector<neighbors::Neighbor> nearest(others.size() + 1);
     problem.search.find(query, nearest);
-    std::erase_if(nearest, [&](const Neighbor& neighbor) { return neighbor.index == rows[i]; });
+    std::erase_if(nearest, [&](const neighbors::Neighbor& neighbor) { return neighbor.index == rows[i]; });
     std::copy_n(nearest.begin(), others.size(), others.begin());
   };
   for_each_stencil(problem, std::ssize(rows), false, executor, locate, use);
@@ -145,7 +145,7 @@ void LocalInterpolant::evaluate(const Table& x, View<double> values, View<double
   const Index d = scatter_.points.cols();
   const Matrix<double> queries = x.visit([](auto view) { return Matrix<double>(view); });
   const std::vector<Index> order = search_.order(queries, executor);
-  const auto locate = [&](Index i, std::span<double> query, std::span<Neighbor> nearest) {
+  const auto locate = [&](Index i, std::span<double> query, std::span<neighbors::Neighbor> nearest) {
     std::ranges::copy(queries.row(order[i]), query.begin());
     search_.find(query, nearest);
   };
@@ -175,7 +175,7 @@ Matrix<double> LocalInterpolant::loo_residuals(Executor& executor) const {
 Spline tune_local(const Scatter& scatter, Spline spline, Index n_neighbors, const Tuning& tuning,
                   Executor& executor) {
   if (scatter.points.rows() < 2) return tune(spline, tuning, [](const Spline&) { return 0.0; });
-  const NeighborSearch search(scatter.points, executor);
+  const neighbors::NeighborSearch search(scatter.points, executor);
   LocalProblem problem{scatter, search, spline, std::min(n_neighbors, scatter.points.rows())};
   problem.require_room();
   std::optional<Guard> guard;
@@ -186,4 +186,4 @@ Spline tune_local(const Scatter& scatter, Spline spline, Index n_neighbors, cons
   });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

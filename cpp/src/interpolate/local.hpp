@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "cluster/neighbors.hpp"
 #include "interpolate/local_guard.hpp"
 #include "interpolate/tuning.hpp"
+#include "neighbors/kd_tree.hpp"
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // Unless it is guarded (see local_guard.hpp), a neighbourhood that determines no spline throws
 // SingularSystem.
@@ -25,13 +25,13 @@ class LocalInterpolant {
 
   const Scatter& scatter() const { return scatter_; }
   const Spline& spline() const { return spline_; }
-  const NeighborSearch& search() const { return search_; }
+  const neighbors::NeighborSearch& search() const { return search_; }
 
  private:
   Scatter scatter_;
   Spline spline_;
   Index n_neighbors_;
-  NeighborSearch search_;
+  neighbors::NeighborSearch search_;
   std::optional<Guard> guard_;
 };
 
@@ -39,4 +39,4 @@ class LocalInterpolant {
 Spline tune_local(const Scatter& scatter, Spline spline, Index n_neighbors, const Tuning& tuning,
                   Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -5,7 +5,7 @@
 
 #include "interpolate/shepard.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 constexpr double kSafePower = 2;
@@ -53,7 +53,7 @@ void differentiate_safe(const Stencil& stencil, const Matrix<double>& points, st
 }  // namespace
 
 struct Guard::Exposure {
-  Neighbor nearest;
+  neighbors::Neighbor nearest;
   double negative = 0, spacing = 0;
 
   double gap() const { return std::sqrt(nearest.square); }
@@ -71,14 +71,14 @@ struct Guard::Exposure {
 
 // The spacing is half the distance to the fourth nearest point, which is the step along a line, and does not
 // collapse where measurements were repeated a hair apart.
-Guard::Guard(const Scatter& scatter, const NeighborSearch& search, Executor& executor)
+Guard::Guard(const Scatter& scatter, const neighbors::NeighborSearch& search, Executor& executor)
     : spacings_(scatter.points.rows()) {
   constexpr Index kRank = 4;
   const Matrix<double>&points = scatter.points, &values = scatter.values;
   executor.for_each_range(points.rows(), search.work(kRank), [&](Index first, Index count) {
-    Neighbor slots[kRank];
+    neighbors::Neighbor slots[kRank];
     for (const Index i : search.order().subspan(first, count)) {
-      const std::span<Neighbor> found = search.find_apart(points.row(i), slots);
+      const std::span<neighbors::Neighbor> found = search.find_apart(points.row(i), slots);
       spacings_[i] = found.empty() ? 1 : std::sqrt(found.back().square) / 2;
     }
   });
@@ -163,4 +163,4 @@ void Guard::confine(const Stencil& stencil, const Matrix<double>& values, View<d
   }
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

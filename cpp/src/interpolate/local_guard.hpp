@@ -15,7 +15,7 @@
 
 #include "interpolate/local_stencil.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // What the spline and the inverse-distance weights each make of a point that was left out.
 struct GuardTrial {
@@ -26,7 +26,7 @@ struct GuardTrial {
 
 class Guard {
  public:
-  Guard(const Scatter& scatter, const NeighborSearch& search, Executor& executor);
+  Guard(const Scatter& scatter, const neighbors::NeighborSearch& search, Executor& executor);
 
   GuardTrial trial(const Stencil& stencil, const Matrix<double>& values, std::span<const double> truth) const;
 
@@ -48,4 +48,4 @@ class Guard {
   double allowance_ = 0;  // as a share of the range
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

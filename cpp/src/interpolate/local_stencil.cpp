@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 StencilBatch::StencilBatch(const Scatter& scatter, const Spline& spline, Index size, bool has_gradients)
     : scatter_(scatter),
@@ -37,7 +37,7 @@ void StencilBatch::solve(Index count, Executor& executor) {
   const bool is_in_lanes = size_ <= kMostInLanes;
   for (Index lane = 0; lane < count; ++lane) {
     // In one order, equal neighbourhoods have equal matrices.
-    if (!is_in_lanes) std::ranges::sort(neighbors(lane), {}, &Neighbor::index);
+    if (!is_in_lanes) std::ranges::sort(neighbors(lane), {}, &neighbors::Neighbor::index);
     gather(lane);
   }
   simd.orthonormalize(systems(), is_whole_);
@@ -138,7 +138,8 @@ Matrix<double> StencilBatch::whole_matrix(Index lane) const {
 
 bool StencilBatch::solve_alone(Index lane, Executor& executor) {
   const Index order = size_ + monomials_.size();
-  if (!std::ranges::equal(neighbors(lane), lu_neighbors_, {}, &Neighbor::index, &Neighbor::index)) {
+  if (!std::ranges::equal(neighbors(lane), lu_neighbors_, {}, &neighbors::Neighbor::index,
+                          &neighbors::Neighbor::index)) {
     lu_.reset();
     lu_.emplace(whole_matrix(lane).view().col_range(0, order), executor);
     lu_neighbors_.assign(neighbors(lane).begin(), neighbors(lane).end());
@@ -156,4 +157,4 @@ bool StencilBatch::solve_alone(Index lane, Executor& executor) {
   return true;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -4,17 +4,17 @@
 
 #include <optional>
 
-#include "cluster/neighbors.hpp"
 #include "interpolate/monomials.hpp"
 #include "interpolate/problem.hpp"
 #include "kernels/dispatch.hpp"
 #include "linalg/lu.hpp"
+#include "neighbors/kd_tree.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 struct Stencil {
   std::span<const double> query;
-  std::span<const Neighbor> neighbors;  // in any order
+  std::span<const neighbors::Neighbor> neighbors;  // in any order
   View<double> weights;  // a row for the value and then, if wanted, one for its derivative by each feature
   bool is_whole;         // false if monomials that the neighbours cannot tell apart were left out
   bool is_solved;        // otherwise the weights mean nothing
@@ -30,7 +30,7 @@ class StencilBatch {
 
   // To be filled for the first `count` lanes before `solve`.
   std::span<double> query(Index lane) { return queries_.row(lane); }
-  std::span<Neighbor> neighbors(Index lane) { return neighbors_.row(lane); }
+  std::span<neighbors::Neighbor> neighbors(Index lane) { return neighbors_.row(lane); }
 
   void solve(Index count, Executor& executor);
   Stencil stencil(Index lane);
@@ -56,13 +56,13 @@ class StencilBatch {
   Index size_, n_features_, n_sides_;
   double factor_;  // from a squared distance to the basis's argument
   Matrix<double> queries_;
-  Matrix<Neighbor> neighbors_;
+  Matrix<neighbors::Neighbor> neighbors_;
   Matrix<double> work_;  // a point, its monomials, and their derivatives
   // Panels. The points are the neighbours and then the query, as offsets from the first neighbour.
   Matrix<double> points_, matrix_, terms_, sides_, weights_, scratch_;
   double is_whole_[kMaxLanes], is_solved_[kMaxLanes];
-  std::optional<Lu> lu_;  // the last, which the next query may share
-  std::vector<Neighbor> lu_neighbors_;
+  std::optional<linalg::Lu> lu_;  // the last, which the next query may share
+  std::vector<neighbors::Neighbor> lu_neighbors_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -4,7 +4,7 @@
 
 #include "runtime/view.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // The monomials of some features up to a degree, lowest degree first. The first is 1, and each other one is
 // an earlier one times a feature.
@@ -48,4 +48,4 @@ class Monomials {
   std::vector<Term> terms_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -3,7 +3,7 @@
 
 #include "interpolate/problem.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // Whether the kernel is so much larger at the farthest point than among the rest that a sum over all points
 // drowns their values.
@@ -12,4 +12,4 @@ bool is_lopsided(const Matrix<double>& points, Basis basis);
 // Without the few points, if any, that lie many times further out than the rest.
 Scatter without_outliers(const Scatter& scatter);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

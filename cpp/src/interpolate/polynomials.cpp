@@ -6,7 +6,7 @@
 
 #include "linalg/gram_schmidt.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 Polynomials::Polynomials(const Matrix<double>& points, int degree) : monomials_(points.cols(), degree) {
   for (Index k = 0; k < points.cols(); ++k) {
@@ -32,7 +32,7 @@ Polynomials::Factors Polynomials::factorize(const Matrix<double>& points, double
     for (Index j = 0; j < size(); ++j) q(j, i) = monomials[j];
   }
   const double noise = std::sqrt(double(n)) * std::max(1e-13, 4 * resolution / std::ranges::min(half_));
-  Matrix<double> r = orthonormalize(q, noise);
+  Matrix<double> r = linalg::orthonormalize(q, noise);
   Index rank = 0;
   for (Index j = 0; j < size(); ++j) rank += r(j, j) > 0;
   return {std::move(q), std::move(r), rank};
@@ -59,4 +59,4 @@ void Polynomials::add(View<const double> x, const Matrix<double>& coefficients, 
                           });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -5,7 +5,7 @@
 #include "runtime/executor.hpp"
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // Monomials of coordinates that run from −1 to 1 across the points' bounding box.
 class Polynomials {
@@ -34,4 +34,4 @@ class Polynomials {
   std::vector<double> middle_, half_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -9,7 +9,7 @@
 #include "kernels/basis.hpp"
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // K = sign · φ(ε · distance / width). It is positive definite on the null space of Pᵀ from `least_degree` on.
 struct SplineKernel {
@@ -49,4 +49,4 @@ struct SingularSystem : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -7,7 +7,7 @@
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 Matrix<double> to_matrix(const Table& table) {
@@ -51,8 +51,9 @@ Matrix<double> scaled(Matrix<double> points, double scale) {
 }  // namespace
 
 // Relative to the nearest, so that no power overflows.
-void inverse_distance_weights(std::span<const Neighbor> neighbors, double power, std::span<double> weights) {
-  const double least = std::ranges::min(neighbors, {}, &Neighbor::square).square;
+void inverse_distance_weights(std::span<const neighbors::Neighbor> neighbors, double power,
+                              std::span<double> weights) {
+  const double least = std::ranges::min(neighbors, {}, &neighbors::Neighbor::square).square;
   double sum = 0;
   for (std::size_t i = 0; i < neighbors.size(); ++i) {
     const double ratio = neighbors[i].square == least ? 1 : least / neighbors[i].square;
@@ -61,7 +62,7 @@ void inverse_distance_weights(std::span<const Neighbor> neighbors, double power,
   for (double& weight : weights) weight /= sum;
 }
 
-void weighted_sum(std::span<const Neighbor> neighbors, View<const double> weights,
+void weighted_sum(std::span<const neighbors::Neighbor> neighbors, View<const double> weights,
                   const Matrix<double>& values, View<double> out) {
   constexpr Index kBlock = 8;  // sums that stay in registers
   const auto sum_columns = [&]<Index Count>(Index first) {
@@ -91,7 +92,7 @@ void Shepard::average_duplicates(Executor& executor) {
   executor.for_each_range(n, search_.work(1), [&](Index first, Index count) {
     std::vector<double> query(points_.cols());
     for (const Index i : search_.order().subspan(first, count)) {
-      Neighbor nearest;
+      neighbors::Neighbor nearest;
       std::ranges::transform(points_.row(i), query.begin(), [&](double x) { return x * scale_; });
       search_.find(query, {&nearest, 1});
       firsts[i] = nearest.index;
@@ -111,7 +112,7 @@ Matrix<double> Shepard::means_at(const Matrix<double>& queries, Executor& execut
   Matrix<double> means(queries.rows(), values_.cols());
   const double work = search_.work(n_neighbors_) + 8.0 * n_neighbors_ * means.cols();
   executor.for_each_range(queries.rows(), work, [&](Index first, Index count) {
-    std::vector<Neighbor> nearest(n_neighbors_);
+    std::vector<neighbors::Neighbor> nearest(n_neighbors_);
     Matrix<double> weights(1, n_neighbors_);
     for (Index i = first; i < first + count; ++i) {
       const Index row = order[i], soon = order[std::min(i + 4, queries.rows() - 1)];
@@ -145,4 +146,4 @@ void Shepard::predict(const Table& X, View<T> out, Executor& executor) const {
 template void Shepard::predict(const Table&, View<float>, Executor&) const;
 template void Shepard::predict(const Table&, View<double>, Executor&) const;
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -1,16 +1,17 @@
 // Shepard's method: the mean of the nearest samples' values, weighted by a negative power of their distance.
 #pragma once
 
-#include "cluster/neighbors.hpp"
+#include "neighbors/kd_tree.hpp"
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 // weights ← distance^−power over their sum. Neighbours at distance 0 share all the weight.
-void inverse_distance_weights(std::span<const Neighbor> neighbors, double power, std::span<double> weights);
+void inverse_distance_weights(std::span<const neighbors::Neighbor> neighbors, double power,
+                              std::span<double> weights);
 
 // out ← Σ weights(0, i) · values.row(neighbors[i].index), for an `out` of one row.
-void weighted_sum(std::span<const Neighbor> neighbors, View<const double> weights,
+void weighted_sum(std::span<const neighbors::Neighbor> neighbors, View<const double> weights,
                   const Matrix<double>& values, View<double> out);
 
 class Shepard {
@@ -35,8 +36,8 @@ class Shepard {
   Index n_neighbors_;
   double power_;
   double scale_;  // a power of two on the coordinates, which keeps squared distances in range
-  NeighborSearch search_;
+  neighbors::NeighborSearch search_;
   Matrix<double> place_means_;  // at the first sample of each place; empty if no two share one
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

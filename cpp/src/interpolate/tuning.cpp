@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 namespace {
 
 // How much the kernel changes over a distance. Smoothing matters from far below its change between neighbours
@@ -101,4 +101,4 @@ Spline retune(Spline spline, const Tuning& tuning, const SplineScore& score, int
   return walk.best();
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -5,7 +5,7 @@
 
 #include "interpolate/problem.hpp"
 
-namespace rbfnet {
+namespace rbfnet::interpolate {
 
 struct Tuning {
   bool epsilon = false, smoothing = false;  // which of them to choose
@@ -21,4 +21,4 @@ Spline tune(Spline spline, const Tuning& tuning, const SplineScore& score);
 // Walks downhill from `spline`, in at most `budget` scores.
 Spline retune(Spline spline, const Tuning& tuning, const SplineScore& score, int budget);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::interpolate

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-namespace rbfnet {
+namespace rbfnet::io {
 namespace {
 
 // As in PNG, the first byte and the line ending show at once a file that was transferred as text.
@@ -70,10 +70,10 @@ std::uint32_t checksum(std::string_view bytes) {
     return table;
   }();
   std::uint32_t sum = ~0u;
-  Pulse pulse;
+  CancellationPoll poll;
   for (const unsigned char byte : bytes) {
     sum = kRemainders[(sum ^ byte) & 0xFF] ^ sum >> 8;
-    pulse();
+    poll();
   }
   return ~sum;
 }
@@ -139,4 +139,4 @@ std::string Archive::serialize() const {
   return out;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::io

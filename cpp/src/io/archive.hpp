@@ -11,7 +11,7 @@
 #include "runtime/errors.hpp"
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::io {
 
 // A file that is not a whole, valid model of a version that this library reads; a ValueError in Python.
 struct BadFile : std::invalid_argument {
@@ -56,4 +56,4 @@ class Archive {
 // CRC-32, as zlib and PNG compute it.
 std::uint32_t checksum(std::string_view bytes);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::io

@@ -12,7 +12,7 @@
 
 #include "runtime/host.hpp"
 
-namespace rbfnet {
+namespace rbfnet::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -98,4 +98,4 @@ void write_archive(const Archive& archive, const fs::path& path) {
   }
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::io

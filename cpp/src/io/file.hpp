@@ -5,7 +5,7 @@
 
 #include "io/archive.hpp"
 
-namespace rbfnet {
+namespace rbfnet::io {
 
 // Looks at the header before reading the rest, so that a large file of another kind is refused at once.
 Archive read_archive(const std::filesystem::path& path);
@@ -14,4 +14,4 @@ Archive read_archive(const std::filesystem::path& path);
 // and the old file's permissions are kept.
 void write_archive(const Archive& archive, const std::filesystem::path& path);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::io

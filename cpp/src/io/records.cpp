@@ -5,7 +5,7 @@
 
 #include "runtime/names.hpp"
 
-namespace rbfnet {
+namespace rbfnet::io {
 namespace {
 
 Matrix<double> as_row(const std::vector<double>& values) {
@@ -60,7 +60,7 @@ Matrix<double> get_symmetric(const Archive& archive, const std::string& name, In
 
 // Squares are not negative, and bound the products (Cauchy and Schwarz), with room for rounding and
 // underflow.
-bool could_be_sums(const NormalEquations& equations) {
+bool could_be_sums(const lstsq::NormalEquations& equations) {
   const auto length = [](double square) { return square >= 0 ? std::sqrt(2 * square + 1e-290) : NAN; };
   for (Index j = 0; j < equations.moments.rows(); ++j)
     for (Index o = 0; o < equations.moments.cols(); ++o)
@@ -91,7 +91,7 @@ auto blaming_the_file(Read read) {
 
 }  // namespace
 
-void put_model(Archive& archive, const Model& model) {
+void put_model(Archive& archive, const model::Model& model) {
   const auto& [centers, sigma, inv_cov, basis, norm, projection] = model.units();
   const auto& [weights, bias, linear, normalize, counts, ranges] = model.readout();
   archive.put("model/centers", centers);
@@ -108,22 +108,22 @@ void put_model(Archive& archive, const Model& model) {
   archive.put("model/ranges", as_row(ranges));
 }
 
-Model get_model(const Archive& archive, Executor& executor) {
+model::Model get_model(const Archive& archive, Executor& executor) {
   return blaming_the_file([&] {
-    Units units{archive.numbers("model/centers"),
-                archive.numbers("model/sigma"),
-                archive.numbers("model/inv_cov"),
-                parse_option<Basis>("basis", get_name(archive, "model/basis"), kBasisNames),
-                parse_option<Norm>("norm", get_name(archive, "model/norm"), kNormNames),
-                archive.numbers("model/projection")};
-    Readout readout{archive.numbers("model/weights"),    get_vector(archive, "model/bias"),
-                    archive.numbers("model/linear"),     get_flag(archive, "model/normalize"),
-                    get_vector(archive, "model/counts"), get_vector(archive, "model/ranges")};
-    return Model(std::move(units), std::move(readout), executor);
+    model::Units units{archive.numbers("model/centers"),
+                       archive.numbers("model/sigma"),
+                       archive.numbers("model/inv_cov"),
+                       parse_option<Basis>("basis", get_name(archive, "model/basis"), kBasisNames),
+                       parse_option<Norm>("norm", get_name(archive, "model/norm"), kNormNames),
+                       archive.numbers("model/projection")};
+    model::Readout readout{archive.numbers("model/weights"),    get_vector(archive, "model/bias"),
+                           archive.numbers("model/linear"),     get_flag(archive, "model/normalize"),
+                           get_vector(archive, "model/counts"), get_vector(archive, "model/ranges")};
+    return model::Model(std::move(units), std::move(readout), executor);
   });
 }
 
-void put_uncertainty(Archive& archive, const Uncertainty& uncertainty) {
+void put_uncertainty(Archive& archive, const model::Uncertainty& uncertainty) {
   const auto& [anchors, radius, noise, deviation, is_bounded] = uncertainty;
   archive.put("uncertainty/anchors", anchors.centers);
   archive.put("uncertainty/scales", anchors.sigma);
@@ -133,23 +133,23 @@ void put_uncertainty(Archive& archive, const Uncertainty& uncertainty) {
   archive.put("uncertainty/is_bounded", Matrix<double>(1, 1, is_bounded));
 }
 
-Uncertainty get_uncertainty(const Archive& archive) {
+model::Uncertainty get_uncertainty(const Archive& archive) {
   return blaming_the_file([&] {
     // Built apart, since GCC 12 destroys a nested aggregate twice if a later member throws.
-    Units anchors{archive.numbers("uncertainty/anchors"), archive.numbers("uncertainty/scales")};
-    Uncertainty uncertainty{std::move(anchors), get_number(archive, "uncertainty/radius"),
-                            get_vector(archive, "uncertainty/noise"),
-                            get_vector(archive, "uncertainty/deviation"),
-                            get_flag(archive, "uncertainty/is_bounded")};
+    model::Units anchors{archive.numbers("uncertainty/anchors"), archive.numbers("uncertainty/scales")};
+    model::Uncertainty uncertainty{std::move(anchors), get_number(archive, "uncertainty/radius"),
+                                   get_vector(archive, "uncertainty/noise"),
+                                   get_vector(archive, "uncertainty/deviation"),
+                                   get_flag(archive, "uncertainty/is_bounded")};
     require(uncertainty.noise.size() == uncertainty.deviation.size(),
             "noise and deviation must have one size");
     Executor executor(1);
-    static_cast<void>(Metric(uncertainty.anchors, executor));
+    static_cast<void>(model::Metric(uncertainty.anchors, executor));
     return uncertainty;
   });
 }
 
-void put_tally(Archive& archive, const Tally& tally) {
+void put_tally(Archive& archive, const stream::Tally& tally) {
   const auto& [gram, moments, target_squares, total_weight, n_rows, n_unpenalized] = tally.summary.equations;
   archive.put("sums/gram", lower_triangle(gram));
   archive.put("sums/moments", moments);
@@ -162,15 +162,15 @@ void put_tally(Archive& archive, const Tally& tally) {
   archive.put("sums/most", as_row(tally.bounds.most));
 }
 
-Tally get_tally(const Archive& archive) {
+stream::Tally get_tally(const Archive& archive) {
   return blaming_the_file([&] {
     const Matrix<double>&moments = archive.numbers("sums/moments"), &root = archive.numbers("sums/root");
     const Index p = moments.rows(), k = moments.cols();
-    NormalEquations equations{
+    lstsq::NormalEquations equations{
         get_symmetric(archive, "sums/gram", p),     moments,
         get_vector(archive, "sums/target_squares"), get_size(archive, "sums/total_weight"),
         get_integer(archive, "sums/n_rows", 0),     get_integer(archive, "sums/n_unpenalized", 0, p)};
-    TargetBounds bounds(k);
+    data::TargetBounds bounds(k);
     bounds.least = get_vector(archive, "sums/least"), bounds.most = get_vector(archive, "sums/most");
     require(std::ssize(equations.target_squares) == k && std::ssize(bounds.least) == k &&
                 std::ssize(bounds.most) == k && (root.empty() || (root.rows() == p && root.cols() == p + k)),
@@ -181,11 +181,11 @@ Tally get_tally(const Archive& archive) {
     for (Index o = 0; o < k; ++o)
       require(equations.n_rows == 0 || (bounds.least[o] <= bounds.most[o] && equations.total_weight > 0),
               "the sums' rows must have a weight and a range");
-    return Tally{{std::move(equations), root}, std::move(bounds)};
+    return stream::Tally{{std::move(equations), root}, std::move(bounds)};
   });
 }
 
-void put_stream(Archive& archive, const Stream& stream) {
+void put_stream(Archive& archive, const stream::Stream& stream) {
   const auto& [degree, ridge, revises_ridge, n_classes, weight_unit] = stream.settings();
   put_tally(archive, stream.total());
   archive.put("stream/target_origin", as_row(stream.target_origin()));
@@ -196,23 +196,23 @@ void put_stream(Archive& archive, const Stream& stream) {
   archive.put("stream/weight_unit", Matrix<double>(1, 1, weight_unit));
 }
 
-Stream get_stream(const Archive& archive, const Model& model, Executor& executor) {
+stream::Stream get_stream(const Archive& archive, const model::Model& model, Executor& executor) {
   return blaming_the_file([&] {
-    const StreamSettings settings{
+    const stream::StreamSettings settings{
         int(get_integer(archive, "stream/degree", -1, 1)), get_size(archive, "stream/ridge"),
         get_flag(archive, "stream/revises_ridge"), get_integer(archive, "stream/n_classes", 0),
         get_size(archive, "stream/weight_unit")};
     std::vector<double> origin = get_vector(archive, "stream/target_origin");
     require_finite(archive.numbers("stream/target_origin"), "stream/target_origin");
-    Tally tally = get_tally(archive);
-    const NormalEquations& equations = tally.summary.equations;
-    const Index k = model.n_outputs(), n_tail = tail_size(settings.degree, model.n_features());
+    stream::Tally tally = get_tally(archive);
+    const lstsq::NormalEquations& equations = tally.summary.equations;
+    const Index k = model.n_outputs(), n_tail = train::tail_size(settings.degree, model.n_features());
     require(equations.moments.rows() == model.units().count() + n_tail && equations.moments.cols() == k &&
                 equations.n_unpenalized == n_tail && std::ssize(origin) == k && settings.weight_unit > 0 &&
                 (settings.n_classes == 0 || settings.n_classes == std::max<Index>(k, 2)),
             "the sums must belong to the model");
-    return Stream(model, settings, std::move(origin), std::move(tally), executor);
+    return stream::Stream(model, settings, std::move(origin), std::move(tally), executor);
   });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::io

@@ -4,21 +4,21 @@
 #include "io/archive.hpp"
 #include "model/model.hpp"
 #include "model/uncertainty.hpp"
-#include "train/stream.hpp"
+#include "stream/stream.hpp"
 
-namespace rbfnet {
+namespace rbfnet::io {
 
-void put_model(Archive& archive, const Model& model);
-Model get_model(const Archive& archive, Executor& executor);
+void put_model(Archive& archive, const model::Model& model);
+model::Model get_model(const Archive& archive, Executor& executor);
 
-void put_uncertainty(Archive& archive, const Uncertainty& uncertainty);
-Uncertainty get_uncertainty(const Archive& archive);
+void put_uncertainty(Archive& archive, const model::Uncertainty& uncertainty);
+model::Uncertainty get_uncertainty(const Archive& archive);
 
-void put_tally(Archive& archive, const Tally& tally);
-Tally get_tally(const Archive& archive);
+void put_tally(Archive& archive, const stream::Tally& tally);
+stream::Tally get_tally(const Archive& archive);
 
 // The stream must have no waiting rows, and `model` must be its solution.
-void put_stream(Archive& archive, const Stream& stream);
-Stream get_stream(const Archive& archive, const Model& model, Executor& executor);
+void put_stream(Archive& archive, const stream::Stream& stream);
+stream::Stream get_stream(const Archive& archive, const model::Model& model, Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::io

@@ -27,10 +27,10 @@ struct AdamStep {
 template <class T>
 struct GradientKernels {
   // Given `slopes` ∂E/∂u for a tile, adds ∂E/∂z to the panel `by_rows`. Unless they are null, also adds ∂E/∂c
-  // and ∂E/∂F to `by_points`, which is laid out as `terms` (diagonal and full metrics only). `scratch` is two
-  // panels.
-  void (*pull)(const Differences<T>& terms, Norm norm, LocalMetric local, const T* slopes, T* by_rows,
-               UnitPanel<T> by_points, T* scratch);
+  // and ∂E/∂F to `grad_points`, which is laid out as `terms` (diagonal and full metrics only). `scratch` is
+  // two panels.
+  void (*backward)(const Differences<T>& terms, Norm norm, LocalMetric local, const T* slopes, T* by_rows,
+                   UnitPanel<T> grad_points, T* scratch);
   // Folds derivatives by the terms that `lift` appended into those by the first `count` rows.
   void (*unlift)(const T* panel, T* derivatives, Index count, LocalMetric local);
   // a ← a ∘ b, over `count` panel rows
@@ -40,13 +40,13 @@ struct GradientKernels {
 
   // F from a row of s followed by the rows of θ or Θ, and the chain rule back.
   void (*make_factors)(const T* shape, Index rank, LocalMetric local, T* factors);
-  void (*unmake_factors)(const T* shape, const T* factors, const T* by_factors, Index rank, LocalMetric local,
-                         T* by_shape);
+  void (*unmake_factors)(const T* shape, const T* factors, const T* grad_factors, Index rank,
+                         LocalMetric local, T* grad_shape);
   // The coefficients of the terms that `lift` makes and then of 1, and the chain rule back, which overwrites
-  // `by_coefficients`.
+  // `grad_coefficients`.
   void (*expand_units)(UnitPanel<const T> units, Index rank, LocalMetric local, T* coefficients);
-  void (*contract_units)(UnitPanel<const T> units, const T* coefficients, T* by_coefficients, Index rank,
-                         LocalMetric local, UnitPanel<T> by_units);
+  void (*contract_units)(UnitPanel<const T> units, const T* coefficients, T* grad_coefficients, Index rank,
+                         LocalMetric local, UnitPanel<T> grad_units);
 
   // `count` panel rows of parameters, their two moments and their anchors.
   void (*adam)(const AdamStep<T>& step, Index count, const T* gradient, const T* anchors, T* first, T* second,

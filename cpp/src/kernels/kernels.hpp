@@ -151,14 +151,14 @@ struct Kernels {
 };
 
 struct PeakKernels;
-struct PerceptronKernels;
+struct RmlpKernels;
 struct SpinKernels;
 
 struct KernelSet {
   Kernels<float> float32;
   Kernels<double> float64;
   StencilKernels stencils;
-  const PerceptronKernels* perceptrons;
+  const RmlpKernels* rmlp;
   const SpinKernels* spins;
   const PeakKernels* peak;
 };

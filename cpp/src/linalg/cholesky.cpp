@@ -5,7 +5,7 @@
 
 #include "runtime/float_mode.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 namespace {
 
 // Calls visit(col, columns) on each strip of L⁻¹, from the diagonal down.
@@ -107,4 +107,4 @@ std::vector<double> Cholesky::inverse_diagonal(Executor& executor) const {
   return diagonal;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -5,7 +5,7 @@
 
 #include "linalg/triangle.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 class Cholesky {
  public:
@@ -38,4 +38,4 @@ class Cholesky {
   bool succeeded_ = true;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

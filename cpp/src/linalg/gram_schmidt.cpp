@@ -2,17 +2,17 @@
 
 #include <cmath>
 
-#include "runtime/pulse.hpp"
+#include "runtime/cancellation.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 // Twice over, and in scalar code, so that the rank is the same on every instruction set.
 Matrix<double> orthonormalize(Matrix<double>& rows, double noise) {
   Matrix<double> r(rows.rows(), rows.rows());
-  Pulse pulse;
+  CancellationPoll poll;
   for (Index j = 0; j < rows.rows(); ++j) {
     const auto row = rows.row(j);
-    for (Index step = 0; step < 2 * j; ++step, pulse(rows.cols())) {
+    for (Index step = 0; step < 2 * j; ++step, poll(rows.cols())) {
       const Index other = step % j;
       const double share = dot(row, rows.row(other));
       for (Index i = 0; i < rows.cols(); ++i) row[i] -= share * rows(other, i);
@@ -26,4 +26,4 @@ Matrix<double> orthonormalize(Matrix<double>& rows, double noise) {
   return r;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -6,7 +6,7 @@
 
 #include "kernels/dispatch.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 namespace {
 
 constexpr Index kBlock = kMaxLanes;
@@ -91,4 +91,4 @@ void Lu::solve(View<double> x, Executor& executor) const {
   });
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -6,7 +6,7 @@
 #include "runtime/executor.hpp"
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 class Lu {
  public:
@@ -28,4 +28,4 @@ class Lu {
   bool succeeded_ = true;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -7,26 +7,10 @@
 #include "kernels/dispatch.hpp"
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 // Two strips this deep share the L1 cache, and a square of this side takes a third of the smallest L2.
 inline constexpr Index kBlockSide = 3 * kMaxLanes;
-
-// The indices from `begin` up to, but without, `end`.
-struct Range {
-  Index begin, end;
-
-  Index size() const { return end - begin; }
-  // Piece `index` of this range cut into steps.
-  Range piece(Index index, Index step) const {
-    return {begin + index * step, std::min(begin + (index + 1) * step, end)};
-  }
-};
-
-template <class T>
-View<T> part(View<T> view, Range rows, Range cols) {
-  return view.row_range(rows.begin, rows.size()).col_range(cols.begin, cols.size());
-}
 
 template <class T>
 class Panels {
@@ -106,4 +90,4 @@ void add_column_squares(View<T> view, double* __restrict sums) {
   }
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

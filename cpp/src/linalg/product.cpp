@@ -2,7 +2,7 @@
 
 #include "linalg/panels.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 Matrix<double> multiply(View<const double> left, View<const double> right, Executor& executor) {
   Matrix<double> result(left.rows, right.cols);
@@ -24,4 +24,4 @@ Matrix<double> multiply(View<const double> left, View<const double> right, Execu
   return result;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

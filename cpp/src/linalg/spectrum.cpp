@@ -9,10 +9,10 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/cancellation.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/pulse.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 namespace {
 
 using Eigen::MatrixXd, Eigen::VectorXd;
@@ -27,9 +27,9 @@ Tridiagonal tridiagonalize(MatrixXd a) {
   const Index d = a.rows();
   Tridiagonal t{VectorXd(d), VectorXd::Zero(d), MatrixXd::Identity(d, d)};
   VectorXd taus(d), w;
-  Pulse pulse;
+  CancellationPoll poll;
   // Each reflection I − τvvᵀ leaves its v in the column that it has cleared.
-  for (Index k = 0, n = d - 1; n > 0; ++k, --n, pulse(n * n)) {
+  for (Index k = 0, n = d - 1; n > 0; ++k, --n, poll(n * n)) {
     auto v = a.col(k).tail(n);
     auto rest = a.bottomRightCorner(n, n).selfadjointView<Eigen::Lower>();
     v.makeHouseholderInPlace(taus(k), t.beside(k));
@@ -39,7 +39,7 @@ Tridiagonal tridiagonalize(MatrixXd a) {
     rest.rankUpdate(v, w, -1);
   }
   t.diagonal = a.diagonal();
-  for (Index k = d - 2, n = 1; k >= 0; --k, ++n, pulse(n * n)) {
+  for (Index k = d - 2, n = 1; k >= 0; --k, ++n, poll(n * n)) {
     const auto v = a.col(k).tail(n);
     for (Index j = k + 1; j < d; ++j) t.axes.col(j).tail(n) -= taus(k) * v.dot(t.axes.col(j).tail(n)) * v;
   }
@@ -73,7 +73,7 @@ void diagonalize(Tridiagonal& t) {
   const Index d = t.axes.rows();
   const double rounding = std::numeric_limits<double>::epsilon() / 4 *
                           std::max(t.diagonal.lpNorm<Eigen::Infinity>(), t.beside.lpNorm<Eigen::Infinity>());
-  Pulse pulse;
+  CancellationPoll poll;
   for (Index last = d - 1, n_sweeps = 0; last > 0;) {
     Index first = last;
     while (first > 0 && std::abs(t.beside(first - 1)) > rounding) --first;
@@ -84,7 +84,7 @@ void diagonalize(Tridiagonal& t) {
     require(++n_sweeps < kMostSweepsEach * d, "the eigenvalues of a ", d, " × ", d,
             " matrix did not converge");
     sweep(t, first, last);
-    pulse((last - first) * d);
+    poll((last - first) * d);
   }
 }
 
@@ -111,4 +111,4 @@ Spectrum eigendecompose(View<const double> symmetric) {
   return spectrum;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

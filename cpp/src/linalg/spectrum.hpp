@@ -5,7 +5,7 @@
 
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 struct Spectrum {
   std::vector<double> values;  // largest first
@@ -14,4 +14,4 @@ struct Spectrum {
 
 Spectrum eigendecompose(View<const double> symmetric);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -9,7 +9,7 @@
 #include "linalg/spectrum.hpp"
 #include "runtime/errors.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
@@ -22,8 +22,8 @@ std::optional<Matrix<double>> pivoted_cholesky(Matrix<double> rest) {
   const double negligible = 4 * d * kEpsilon;
   Matrix<double> factor(d, d);
   Index rank = 0;
-  Pulse pulse;
-  for (; rank < d; ++rank, pulse(d * d)) {
+  CancellationPoll poll;
+  for (; rank < d; ++rank, poll(d * d)) {
     Index pivot = 0;
     for (Index i = 1; i < d; ++i)
       if (rest(i, i) > rest(pivot, pivot)) pivot = i;
@@ -65,11 +65,11 @@ bool rotate_apart(std::span<double> a, std::span<double> b) {
 void orthogonalize_rows(Matrix<double>& rows) {
   constexpr int kMaxSweeps = 60;  // a few suffice, as convergence is quadratic
   bool rotated = true;
-  Pulse pulse;
+  CancellationPoll poll;
   for (int sweep = 0; rotated && sweep < kMaxSweeps; ++sweep) {
     rotated = false;
     for (Index i = 0; i < rows.rows(); ++i)
-      for (Index j = i + 1; j < rows.rows(); ++j, pulse(rows.cols()))
+      for (Index j = i + 1; j < rows.rows(); ++j, poll(rows.cols()))
         rotated |= rotate_apart(rows.row(i), rows.row(j));
   }
 }
@@ -105,8 +105,8 @@ Matrix<double> semidefinite_factor(View<const double> matrix, std::string_view n
 
 Matrix<double> square_of_factor(View<const double> factor) {
   Matrix<double> square(factor.cols, factor.cols);
-  Pulse pulse;
-  for (Index k = 0; k < factor.rows; ++k, pulse(square.size()))
+  CancellationPoll poll;
+  for (Index k = 0; k < factor.rows; ++k, poll(square.size()))
     for (Index i = 0; i < factor.cols; ++i)
       for (Index j = 0; j < factor.cols; ++j) square(i, j) += factor(k, i) * factor(k, j);
   return square;
@@ -120,8 +120,8 @@ Matrix<double> symmetric_factor(View<const double> factor) {
   // This start leaves the rotations little to do unless the units are uneven.
   const Matrix<double> turn = eigendecompose(square_of_factor(Matrix<double>(factor.transposed()))).vectors;
   Matrix<double> rows(factor.rows, factor.cols);
-  Pulse pulse;
-  for (Index i = 0; i < rows.rows(); ++i, pulse(rows.size()))
+  CancellationPoll poll;
+  for (Index i = 0; i < rows.rows(); ++i, poll(rows.size()))
     for (Index k = 0; k < rows.rows(); ++k)
       for (Index j = 0; j < rows.cols(); ++j) rows(i, j) += turn(i, k) * factor(k, j);
   orthogonalize_rows(rows);
@@ -131,4 +131,4 @@ Matrix<double> symmetric_factor(View<const double> factor) {
   return square_of_factor(rows);
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -5,7 +5,7 @@
 
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 // F with FᵀF = matrix, and as many rows as the matrix has rank. Rejects, under `name`, a matrix that is
 // asymmetric or indefinite beyond what inverting it or storing it in float32 could explain.
@@ -17,4 +17,4 @@ Matrix<double> square_of_factor(View<const double> factor);
 // The symmetric F' with the same square as the factor F.
 Matrix<double> symmetric_factor(View<const double> factor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -5,7 +5,7 @@
 
 #include "runtime/float_mode.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 namespace {
 
 // Calls visit(i, col, values) on the elements of row i that lie in one strip and not below the diagonal.
@@ -128,4 +128,4 @@ double Triangle::scaled_condition() const {
   return std::isinf(growth) ? growth : std::sqrt(growth * longest_scaled_row(*this, lengths));
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

@@ -6,7 +6,7 @@
 #include "linalg/panels.hpp"
 #include "runtime/executor.hpp"
 
-namespace rbfnet {
+namespace rbfnet::linalg {
 
 // U is the leading square of `panels`; what lies below its diagonal is never used.
 // A `panel` argument is contiguous, has size() rows, and holds a right-hand side in each lane.
@@ -35,4 +35,4 @@ struct Triangle {
   double scaled_condition() const;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::linalg

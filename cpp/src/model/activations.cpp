@@ -2,7 +2,7 @@
 
 #include "kernels/dispatch.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 namespace {
 
@@ -21,15 +21,15 @@ bool pays_to_swap(const Units& units, const Table& X) {
 }  // namespace
 
 Activations::Activations(const Units& units, bool with_float32, Executor& executor)
-    : ladder_(units,
-              {.error = [](auto errors, const Extent&, double) { return activation_error(errors); },
-               .float32_tolerance = with_float32 ? kFloat32Tolerance : 0,
-               .survives_overflow = growth(units.basis) == 0},
-              executor) {}
+    : tiers_(units,
+             {.error = [](auto errors, const Extent&, double) { return activation_error(errors); },
+              .float32_tolerance = with_float32 ? kFloat32Tolerance : 0,
+              .survives_overflow = growth(units.basis) == 0},
+             executor) {}
 
 template <class Q>
 void Activations::write(const Table& X, View<Q> out, bool squared_distances, Executor& executor) const {
-  const Index m = ladder_.count();
+  const Index m = tiers_.count();
   const auto write_block = [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
     layer.for_each_tile(block, [&](Index first, Index count) {
       if (!squared_distances) layer.basis_kernels().activate(block.tile, count, nullptr);
@@ -37,7 +37,7 @@ void Activations::write(const Table& X, View<Q> out, bool squared_distances, Exe
            out.row_range(row, block.n_rows).col_range(first, count));
     });
   };
-  ladder_.for_each_block(X, X.is_float32(), 0, 16.0 * m, executor, write_block);
+  tiers_.for_each_block(X, X.is_float32(), 0, 16.0 * m, executor, write_block);
 }
 
 template <class Q>
@@ -68,7 +68,7 @@ std::vector<Nearest> nearest_units(Units units, const Table& X, Executor& execut
     });
   };
   Activations(units, false, executor)
-      .ladder()
+      .tiers()
       .for_each_block(X, false, 0, 16.0 * units.count(), executor, search_block);
   return nearest;
 }
@@ -96,4 +96,4 @@ template void write_activations(const Units&, const Table&, View<double>, bool, 
 template void Activations::write(const Table&, View<float>, bool, Executor&) const;
 template void Activations::write(const Table&, View<double>, bool, Executor&) const;
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -3,23 +3,23 @@
 
 #include <limits>
 
-#include "model/ladder.hpp"
+#include "model/precision.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 class Activations {
  public:
   // Without `with_float32`, even float32 rows are computed in float64.
   Activations(const Units& units, bool with_float32, Executor& executor);
 
-  const Ladder& ladder() const { return ladder_; }
+  const PrecisionTiers& tiers() const { return tiers_; }
 
   // out (n × m) ← φ, or the basis's arguments ρ² if `squared_distances`.
   template <class Q>
   void write(const Table& X, View<Q> out, bool squared_distances, Executor& executor) const;
 
  private:
-  Ladder ladder_;
+  PrecisionTiers tiers_;
 };
 
 // The same in one call, in the precision of X.
@@ -38,4 +38,4 @@ std::vector<Nearest> nearest_units(Units units, const Table& X, Executor& execut
 // Each row's coordinates, up to a common shift and factor, in the part of the metric that all units share.
 Matrix<double> metric_coordinates(const Units& units, const Table& X, Executor& executor);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/pulse.hpp"
+#include "data/order.hpp"
+#include "runtime/cancellation.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 namespace {
 
 std::vector<double> column_norms(View<const double> matrix) {
@@ -28,19 +29,8 @@ double length_of_product(View<const double> matrix, std::span<const double> vect
 
 }  // namespace
 
-std::vector<double> column_medians(const Matrix<double>& matrix) {
-  std::vector<double> medians(matrix.cols()), column(matrix.rows());
-  Pulse pulse;
-  for (Index k = 0; k < matrix.cols(); ++k, pulse(8 * matrix.rows())) {
-    for (Index j = 0; j < matrix.rows(); ++j) column[j] = matrix(j, k);
-    std::ranges::nth_element(column, column.begin() + matrix.rows() / 2);
-    medians[k] = column[matrix.rows() / 2];
-  }
-  return medians;
-}
-
 Extent::Extent(const Units& units, const Metric& metric, std::span<const double> least_gauge)
-    : origin(column_medians(units.centers)), gauge(least_gauge.begin(), least_gauge.end()) {
+    : origin(data::column_medians(units.centers)), gauge(least_gauge.begin(), least_gauge.end()) {
   const Index m = units.count(), d = units.n_features();
   // FⱼS as a matrix, where it differs between centres by more than a number and is not diagonal.
   const bool has_own_matrices = metric.local > LocalMetric::scalar && metric.mixes_features();
@@ -59,8 +49,8 @@ Extent::Extent(const Units& units, const Metric& metric, std::span<const double>
   Matrix<double> own_gauges(m, d);
   gauge.resize(d);
   const bool has_one_factor = metric.factors.cols() == 1;
-  Pulse pulse;
-  for (Index j = 0; j < m; ++j, pulse(d + metric.factors.cols())) {
+  CancellationPoll poll;
+  for (Index j = 0; j < m; ++j, poll(d + metric.factors.cols())) {
     const auto norms = has_own_matrices ? column_norms(own_matrix(j)) : std::vector<double>();
     for (Index k = 0; k < d; ++k) {
       own_gauges(j, k) = has_own_matrices ? norms[k] : shared[k] * metric.factors(j, has_one_factor ? 0 : k);
@@ -72,7 +62,7 @@ Extent::Extent(const Units& units, const Metric& metric, std::span<const double>
   const double mixing = metric.mixes_features() ? std::sqrt(double(d)) : 1;
   std::vector<double> offset(d);
   centers.reserve(m);
-  for (Index j = 0; j < m; ++j, pulse(d + metric.factors.cols() + metric.projection.size())) {
+  for (Index j = 0; j < m; ++j, poll(d + metric.factors.cols() + metric.projection.size())) {
     double square = 0, share = 0;
     for (Index k = 0; k < d; ++k) {
       offset[k] = units.centers(j, k) - origin[k];
@@ -88,4 +78,4 @@ Extent::Extent(const Units& units, const Metric& metric, std::span<const double>
   }
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

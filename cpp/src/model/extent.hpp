@@ -6,9 +6,7 @@
 
 #include "model/metric.hpp"
 
-namespace rbfnet {
-
-std::vector<double> column_medians(const Matrix<double>& matrix);
+namespace rbfnet::model {
 
 struct Extent {
   // `least_gauge` is empty, or raises the gauge of features that matter outside the metric.
@@ -28,4 +26,4 @@ struct Extent {
   std::vector<Center> centers;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

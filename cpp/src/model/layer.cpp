@@ -7,9 +7,9 @@
 
 #include "kernels/dispatch.hpp"
 #include "linalg/symmetric.hpp"
-#include "runtime/pulse.hpp"
+#include "runtime/cancellation.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 namespace {
 
 template <class T>
@@ -88,8 +88,8 @@ void Layer<T>::transform(const T* offsets, T* features) const {
 template <class T>
 void Layer<T>::transform_centers(const Matrix<double>& centers) {
   Matrix<T> offsets(n_features(), lanes()), features(rank(), lanes());
-  Pulse pulse;
-  for (Index first = 0; first < count(); first += lanes(), pulse(offsets.size())) {
+  CancellationPoll poll;
+  for (Index first = 0; first < count(); first += lanes(), poll(offsets.size())) {
     const Index width = std::min(lanes(), count() - first);
     for (Index j = 0; j < width; ++j)
       for (Index k = 0; k < n_features(); ++k)
@@ -106,28 +106,28 @@ void Layer<T>::expand_centers(const Metric& metric) {
   const double scale = argument_scale(basis_);
   coefficients_ = Matrix<T>(count(), n_terms());
   constants_ = Matrix<T>(count(), 1);
-  Pulse pulse;
-  for (Index j = 0; j < count(); ++j, pulse(n_terms())) {
+  CancellationPoll poll;
+  for (Index j = 0; j < count(); ++j, poll(n_terms())) {
     const auto center = centers_.row(j);
     const auto factor = metric.factors.row(j);
     const auto full =
-        local_ == LocalMetric::full ? square_of_factor({factor.data(), r, r}) : Matrix<double>();
+        local_ == LocalMetric::full ? linalg::square_of_factor({factor.data(), r, r}) : Matrix<double>();
     T* quadratic = coefficients_.row(j).data() + r;
     if (local_ <= LocalMetric::scalar) *quadratic = factors_(j, 0);
     double constant = 0;
     for (Index k = 0; k < r; ++k) {
-      double pull = 0;
+      double mapped_center = 0;
       if (local_ == LocalMetric::full) {
-        for (Index l = 0; l < r; ++l) pull += scale * full(k, l) * center[l];
+        for (Index l = 0; l < r; ++l) mapped_center += scale * full(k, l) * center[l];
         for (Index l = 0; l <= k; ++l) *quadratic++ = T((l < k ? 2 : 1) * scale * full(k, l));
       } else if (local_ == LocalMetric::diagonal) {
         quadratic[k] = T(scale * factor[k] * factor[k]);
-        pull = double(quadratic[k]) * center[k];
+        mapped_center = double(quadratic[k]) * center[k];
       } else {
-        pull = double(factors_(j, 0)) * center[k];
+        mapped_center = double(factors_(j, 0)) * center[k];
       }
-      coefficients_(j, k) = T(-2 * pull);
-      constant += pull * center[k];
+      coefficients_(j, k) = T(-2 * mapped_center);
+      constant += mapped_center * center[k];
     }
     constants_(j, 0) = T(constant);
   }
@@ -160,8 +160,8 @@ void Layer<T>::put_centers_in_lanes() {
   const T* last_row = is_expanded ? constants_.data() : factors_.data();
   const Index depth = this->depth(), lanes = this->lanes();
   center_panels_ = Matrix<T>(ceil_div(count(), lanes), (depth + 1) * lanes);
-  Pulse pulse;
-  for (Index p = 0; p < center_panels_.rows(); ++p, pulse(center_panels_.cols())) {
+  CancellationPoll poll;
+  for (Index p = 0; p < center_panels_.rows(); ++p, poll(center_panels_.cols())) {
     for (Index lane = 0; lane < lanes; ++lane) {
       const Index j = std::min(p * lanes + lane, count() - 1);
       for (Index k = 0; k < depth; ++k) center_panels_(p, k * lanes + lane) = source(j, k);
@@ -253,21 +253,23 @@ void Layer<T>::sum(const RowBlock<T>& block, const T* weights, T* sums) const {
 }
 
 template <class T>
-void Layer<T>::pull(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* by_terms) const {
+void Layer<T>::backward(const RowBlock<T>& block, Index first, Index count, const T* slopes,
+                        T* grad_terms) const {
   if (form_ == Form::expanded) {
-    kernels_->product(coefficients_.view().row_range(first, count).transposed(), slopes, lanes(), by_terms,
+    kernels_->product(coefficients_.view().row_range(first, count).transposed(), slopes, lanes(), grad_terms,
                       lanes(), Update::add);
   } else {
-    kernels_->gradients.pull(differences(block, first, count), norm_, local_, slopes, by_terms, {},
-                             block.spare);
+    kernels_->gradients.backward(differences(block, first, count), norm_, local_, slopes, grad_terms, {},
+                                 block.spare);
   }
 }
 
 template <class T>
-void Layer<T>::pull_back(const RowBlock<T>& block, T* by_terms, T* by_inputs) const {
-  if (form_ == Form::expanded) kernels_->gradients.unlift(block.features, by_terms, rank(), local_);
-  if (projection_.empty()) return transform(by_terms, by_inputs);
-  kernels_->product(projection_.view().transposed(), by_terms, lanes(), by_inputs, lanes(), Update::assign);
+void Layer<T>::backward_to_inputs(const RowBlock<T>& block, T* grad_terms, T* grad_inputs) const {
+  if (form_ == Form::expanded) kernels_->gradients.unlift(block.features, grad_terms, rank(), local_);
+  if (projection_.empty()) return transform(grad_terms, grad_inputs);
+  kernels_->product(projection_.view().transposed(), grad_terms, lanes(), grad_inputs, lanes(),
+                    Update::assign);
 }
 
 template <class T>
@@ -287,4 +289,4 @@ void Layer<T>::measure_row(const RowBlock<T>& block, Index row, T* arguments) co
 template class Layer<float>;
 template class Layer<double>;
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

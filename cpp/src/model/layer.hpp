@@ -5,7 +5,7 @@
 #include "model/extent.hpp"
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 enum class Form {
   expanded,    // ‖z‖² + ‖c‖² − 2z·c: one FMA a term, but it cancels far from the origin
@@ -73,10 +73,11 @@ class Layer {
   // sums[lane] += Σ weights[j] · φⱼ over all centres.
   void sum(const RowBlock<T>& block, const T* weights, T* sums) const;
 
-  // Adds to `by_terms` (n_terms rows) the derivatives of Σ slopes[j] · uⱼ, over `count` centres from `first`.
-  void pull(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* by_terms) const;
-  // The chain rule from the terms back to x: n_features rows. It overwrites `by_terms`.
-  void pull_back(const RowBlock<T>& block, T* by_terms, T* by_inputs) const;
+  // Adds to `grad_terms` (n_terms rows) the derivatives of Σ slopes[j] · uⱼ, over `count` centres from
+  // `first`.
+  void backward(const RowBlock<T>& block, Index first, Index count, const T* slopes, T* grad_terms) const;
+  // The chain rule from the terms back to x: n_features rows. It overwrites `grad_terms`.
+  void backward_to_inputs(const RowBlock<T>& block, T* grad_terms, T* grad_inputs) const;
 
   // With too few rows to fill the lanes, centres go there instead. `measure_row` writes the arguments of one
   // row for all centres, repeating the last up to a whole number of panels.
@@ -111,4 +112,4 @@ class Layer {
   Matrix<T> center_panels_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -9,7 +9,7 @@
 #include "runtime/host.hpp"
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 namespace {
 
 void validate(const Units& units) {
@@ -75,10 +75,10 @@ double power_of_two_below(double value) { return value > 0 ? std::ldexp(1.0, std
 Matrix<double> full_factor(const Units& units, Index center) {
   const Index d = units.n_features();
   const bool is_stack = units.inv_cov.rows() > d;
-  Matrix<double> factor = semidefinite_factor(units.inv_cov.view().row_range(center * d, d),
-                                              is_stack ? concat("inv_cov[", center, "]") : "inv_cov");
+  Matrix<double> factor = linalg::semidefinite_factor(units.inv_cov.view().row_range(center * d, d),
+                                                      is_stack ? concat("inv_cov[", center, "]") : "inv_cov");
   if (factor.empty()) return Matrix<double>(1, d);
-  return units.norm == Norm::manhattan ? symmetric_factor(factor) : factor;
+  return units.norm == Norm::manhattan ? linalg::symmetric_factor(factor) : factor;
 }
 
 }  // namespace
@@ -141,4 +141,4 @@ Metric::Metric(const Units& units, Executor& executor) {
   for (Index i = 0; i < factors.size(); ++i) factors.values()[i] /= scales[i % d];
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -6,7 +6,7 @@
 #include "model/units.hpp"
 #include "runtime/executor.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 // The widths and inverse covariances of a layer, factorised into the cheapest equivalent form:
 // ρ = ‖Fⱼ S (x − cⱼ)‖, where all centres share S, so that it is applied once a row and not once a pair.
@@ -23,4 +23,4 @@ struct Metric {
   bool mixes_features() const { return !projection.empty() || local == LocalMetric::full; }
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

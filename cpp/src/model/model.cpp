@@ -7,10 +7,10 @@
 #include <limits>
 #include <numeric>
 
-#include "model/vicinity.hpp"
+#include "model/culling.hpp"
 #include "runtime/errors.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 namespace {
 
 constexpr double kFloat32Tolerance = 1e-4;
@@ -60,7 +60,7 @@ double tail_error(const Readout& readout, Index output, const Extent& extent, do
   return constant + (2 + std::sqrt(double(readout.linear.rows()))) * std::sqrt(slope_squares) * reach;
 }
 
-Ladder make_ladder(const Units& units, const Readout& readout, Executor& executor) {
+PrecisionTiers make_tiers(const Units& units, const Readout& readout, Executor& executor) {
   validate(units, readout);
   const std::vector<double> scales = output_scales(readout);
   // A feature that the metric ignores can still carry a query far along the linear part.
@@ -89,9 +89,9 @@ Ladder make_ladder(const Units& units, const Readout& readout, Executor& executo
   // Normalising would magnify what float32 cuts off: the far tails of heavy units, or small powers of ρ.
   const bool suits_float32 =
       std::ranges::all_of(scales, is_moderate) && has_even_counts && (decays || !readout.normalize);
-  return Ladder(units,
-                {error, suits_float32 ? kFloat32Tolerance : 0, decays && !readout.normalize, least_gauge},
-                executor);
+  return PrecisionTiers(
+      units, {error, suits_float32 ? kFloat32Tolerance : 0, decays && !readout.normalize, least_gauge},
+      executor);
 }
 
 }  // namespace
@@ -105,8 +105,8 @@ std::vector<double> output_scales(const Readout& readout) {
 }
 
 void require_normalizable(Basis basis, bool normalize) {
-  require(!normalize || basis != Basis::thin_plate,
-          "normalize cannot be used with basis='thin_plate', which changes sign");
+  require(!normalize || traits(basis).keeps_sign, "normalize cannot be used with basis='", name_of(basis),
+          "', which changes sign");
 }
 
 template <class T>
@@ -146,27 +146,27 @@ template struct PackedReadout<float>;
 template struct PackedReadout<double>;
 
 // Without a lock, which a fork could leave held: threads that race each build one, and the first is kept.
-struct Model::LazyVicinity {
-  ~LazyVicinity() { delete built.load(); }
-  std::atomic<const Vicinity*> built = nullptr;
+struct Model::LazyCulling {
+  ~LazyCulling() { delete built.load(); }
+  std::atomic<const Culling*> built = nullptr;
 };
 
-const Vicinity* Model::vicinity(Index n_rows, bool in_float32, Executor& executor) const {
-  if (!Vicinity::may_pay(units_, n_rows)) return nullptr;
-  if (!vicinity_->built) {
-    auto fresh = std::make_unique<const Vicinity>(units_, readout_, executor);
-    if (const Vicinity* none = nullptr; vicinity_->built.compare_exchange_strong(none, fresh.get()))
+const Culling* Model::culling(Index n_rows, bool in_float32, Executor& executor) const {
+  if (!Culling::may_pay(units_, n_rows)) return nullptr;
+  if (!culling_->built) {
+    auto fresh = std::make_unique<const Culling>(units_, readout_, executor);
+    if (const Culling* none = nullptr; culling_->built.compare_exchange_strong(none, fresh.get()))
       fresh.release();
   }
-  const Vicinity* built = vicinity_->built;
+  const Culling* built = culling_->built;
   return built->pays(n_rows, in_float32) ? built : nullptr;
 }
 
 Model::Model(Units units, Readout readout, Executor& executor)
     : units_(std::move(units)),
       readout_(std::move(readout)),
-      ladder_(make_ladder(units_, readout_, executor)),
-      packed_({readout_, ladder_.origin()}, {readout_, ladder_.origin()}),
-      vicinity_(std::make_shared<LazyVicinity>()) {}
+      tiers_(make_tiers(units_, readout_, executor)),
+      packed_({readout_, tiers_.origin()}, {readout_, tiers_.origin()}),
+      culling_(std::make_shared<LazyCulling>()) {}
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

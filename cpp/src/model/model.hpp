@@ -5,9 +5,9 @@
 #include <tuple>
 #include <vector>
 
-#include "model/ladder.hpp"
+#include "model/precision.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 // The output layer, in the units of X and y: k outputs.
 struct Readout {
@@ -37,7 +37,7 @@ struct PackedReadout {
   Buffer<T> seeds;    // where the sums start: kVanishing times the weights if normalised
 };
 
-class Vicinity;
+class Culling;
 
 class Model {
  public:
@@ -47,7 +47,7 @@ class Model {
   const Readout& readout() const { return readout_; }
   Index n_features() const { return units_.n_features(); }
   Index n_outputs() const { return readout_.weights.cols(); }
-  double work_per_row() const { return ladder_.work_per_row() + 2.0 * readout_.weights.size(); }
+  double work_per_row() const { return tiers_.work_per_row() + 2.0 * readout_.weights.size(); }
 
   // out is n × k. In float32 it is within 1e-4 · S, plus one ulp, of the result in float64.
   template <class Q>
@@ -64,12 +64,12 @@ class Model {
   }
 
   // Null unless leaving out far units pays on this many rows. It is built when first needed.
-  const Vicinity* vicinity(Index n_rows, bool in_float32, Executor& executor) const;
+  const Culling* culling(Index n_rows, bool in_float32, Executor& executor) const;
   template <class Q>
   struct Job {
     View<const Q> X;
     View<Q> values, gradients;  // the latter may have no columns
-    Index extra_rows;           // these two as in Ladder::for_each_block
+    Index extra_rows;           // these two as in PrecisionTiers::for_each_block
     double extra_work;
 
     Job row_range(Index first, Index count) const {
@@ -81,13 +81,13 @@ class Model {
   template <class Q, class Sink>
   void for_each_block(const Job<Q>& job, Executor& executor, Sink sink) const;
 
-  struct LazyVicinity;
+  struct LazyCulling;
 
   Units units_;
   Readout readout_;
-  Ladder ladder_;
+  PrecisionTiers tiers_;
   std::tuple<PackedReadout<float>, PackedReadout<double>> packed_;
-  std::shared_ptr<LazyVicinity> vicinity_;
+  std::shared_ptr<LazyCulling> culling_;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

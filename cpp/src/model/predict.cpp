@@ -3,10 +3,10 @@
 #include <limits>
 
 #include "kernels/dispatch.hpp"
+#include "model/culling.hpp"
 #include "model/model.hpp"
-#include "model/vicinity.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 namespace {
 
 // One block of rows on its way to the outputs, which gather in `sums`: a panel row for each.
@@ -52,25 +52,26 @@ class BlockPrediction {
   void differentiate(View<Q> gradients) {
     const Kernels<T>& kernels = layer_.kernels();
     const Index d = layer_.n_features(), panel = layer_.n_terms() * lanes_, k = readout_.tail.rows();
-    T* by_inputs = sums_ + n_sums() * lanes_;
-    T* by_terms = by_inputs + d * lanes_;  // a panel for each sum
-    std::fill_n(by_terms, n_sums() * panel, T(0));
-    n_sums() == 1 ? pull_one_sum(by_terms) : pull_each_sum(by_terms, by_terms + n_sums() * panel);
+    T* grad_inputs = sums_ + n_sums() * lanes_;
+    T* grad_terms = grad_inputs + d * lanes_;  // a panel for each sum
+    std::fill_n(grad_terms, n_sums() * panel, T(0));
+    n_sums() == 1 ? backward_one_sum(grad_terms)
+                  : backward_each_sum(grad_terms, grad_terms + n_sums() * panel);
     for (Index o = 0; o < k; ++o) {
-      T* own = by_terms + o * panel;
+      T* own = grad_terms + o * panel;
       if (is_normalized()) {
-        const T *total = sums_ + k * lanes_, *by_total = by_terms + k * panel, *sum = sums_ + o * lanes_;
+        const T *total = sums_ + k * lanes_, *grad_total = grad_terms + k * panel, *sum = sums_ + o * lanes_;
         for (Index row = 0; row < panel; row += lanes_)
           for (Index lane = 0; lane < lanes_; ++lane)
             own[row + lane] =
-                (own[row + lane] - sum[lane] / total[lane] * by_total[row + lane]) / total[lane];
+                (own[row + lane] - sum[lane] / total[lane] * grad_total[row + lane]) / total[lane];
       }
-      layer_.pull_back(block_, own, by_inputs);
+      layer_.backward_to_inputs(block_, own, grad_inputs);
       const View<const T> linear =
           readout_.tail.view().row_range(o, 1).col_range(0, readout_.tail.cols() - 1);
-      kernels.product(linear.transposed(), block_.offsets + d * lanes_, lanes_, by_inputs, lanes_,
+      kernels.product(linear.transposed(), block_.offsets + d * lanes_, lanes_, grad_inputs, lanes_,
                       Update::add);
-      copy(View<const T>{by_inputs, d, block_.n_rows, lanes_}.transposed(), gradients.col_range(o * d, d));
+      copy(View<const T>{grad_inputs, d, block_.n_rows, lanes_}.transposed(), gradients.col_range(o * d, d));
     }
   }
 
@@ -105,21 +106,21 @@ class BlockPrediction {
   }
 
  private:
-  void pull_one_sum(T* by_terms) {
+  void backward_one_sum(T* grad_terms) {
     layer_.for_each_tile(block_, [&](Index first, Index count) {
       layer_.basis_kernels().sum_and_weigh_slopes(block_.tile, count, &readout_.weights(0, first), sums_);
-      layer_.pull(block_, first, count, block_.tile, by_terms);
+      layer_.backward(block_, first, count, block_.tile, grad_terms);
     });
   }
 
-  void pull_each_sum(T* by_terms, T* two_tiles) {
+  void backward_each_sum(T* grad_terms, T* two_tiles) {
     const Kernels<T>& kernels = layer_.kernels();
     T *slopes = two_tiles, *weighted = two_tiles + kTileCenters * lanes_;
     sum_tiles(slopes, [&](Index first, Index count, const T* rescale) {
-      if (is_normalized()) kernels.scale_lanes(by_terms, n_sums() * layer_.n_terms(), rescale);
+      if (is_normalized()) kernels.scale_lanes(grad_terms, n_sums() * layer_.n_terms(), rescale);
       for (Index o = 0; o < n_sums(); ++o) {
         kernels.scale_rows(slopes, count, &readout_.weights(o, first), weighted);
-        layer_.pull(block_, first, count, weighted, by_terms + o * layer_.n_terms() * lanes_);
+        layer_.backward(block_, first, count, weighted, grad_terms + o * layer_.n_terms() * lanes_);
       }
     });
   }
@@ -134,7 +135,7 @@ class BlockPrediction {
   T* sums_;
 };
 
-// The units that matter to one cell, as whichever rung its blocks take needs them.
+// The units that matter to one cell, as whichever tier its blocks take needs them.
 class NearUnits {
  public:
   explicit NearUnits(std::vector<Index> units) : units_(std::move(units)) {}
@@ -176,42 +177,42 @@ void Model::for_each_block(const Job<Q>& job, Executor& executor, Sink sink) con
   constexpr bool kInFloat32 = std::is_same_v<Q, float>;
   const Index n = job.X.rows, step = ceil_div(n, ceil_div(n, kRowsToSort) + (n == 0));
   Index done = 0;
-  if (const Vicinity* near = job.X.cols == n_features() ? vicinity(step, kInFloat32, executor) : nullptr) {
+  if (const Culling* near = job.X.cols == n_features() ? culling(step, kInFloat32, executor) : nullptr) {
     for (; done < n; done += step) {
       const Job<Q> part = job.row_range(done, std::min(step, n - done));
-      const auto cells = near->sort(part.X, ladder_.max_lanes(kInFloat32), executor);
+      const auto cells = near->sort(part.X, tiers_.max_lanes(kInFloat32), executor);
       if (!cells) break;
       executor.for_each(std::ssize(cells->cells), part.X.rows * work_per_row() / 8, [&](Index index) {
-        const Vicinity::Cell cell = cells->cells[index];
+        const Culling::Cell cell = cells->cells[index];
         const auto rows = std::span(cells->order).subspan(cell.begin, cell.end - cell.begin);
         const Matrix<double> X = Table(part.X).gather(rows);
         NearUnits units(near->units_near(X, *cells, cell, kInFloat32));
         Matrix<Q> values(X.rows(), part.values.cols), gradients(X.rows(), part.gradients.cols);
-        ladder_.walk(X, kInFloat32, job.extra_rows,
-                     [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
-                       sink(units.prediction(layer, block, packed<T>()),
-                            values.view().row_range(row, block.n_rows),
-                            gradients.view().row_range(row, block.n_rows));
-                       executor.checkpoint();
-                     });
+        tiers_.walk(X, kInFloat32, job.extra_rows,
+                    [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
+                      sink(units.prediction(layer, block, packed<T>()),
+                           values.view().row_range(row, block.n_rows),
+                           gradients.view().row_range(row, block.n_rows));
+                      executor.checkpoint();
+                    });
         scatter_rows<Q>(values, rows, part.values);
         scatter_rows<Q>(gradients, rows, part.gradients);
       });
     }
     if (done >= n) return;
   }
-  ladder_.for_each_block(job.X, kInFloat32, job.extra_rows, job.extra_work, executor,
-                         [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
-                           const Job<Q> part = job.row_range(row, block.n_rows);
-                           sink(BlockPrediction<T>(layer, block, packed<T>()), part.values, part.gradients);
-                         });
+  tiers_.for_each_block(job.X, kInFloat32, job.extra_rows, job.extra_work, executor,
+                        [&]<class T>(const Layer<T>& layer, const RowBlock<T>& block, Index row) {
+                          const Job<Q> part = job.row_range(row, block.n_rows);
+                          sink(BlockPrediction<T>(layer, block, packed<T>()), part.values, part.gradients);
+                        });
 }
 
 template <class Q>
 void Model::predict(View<const Q> X, View<Q> out, Executor& executor) const {
   const Index m = units_.count(), k = n_outputs();
-  const bool has_few_rows = 2 * X.rows <= std::min(m, ladder_.max_lanes(std::is_same_v<Q, float>));
-  const Index extra_rows = k + 1 + (has_few_rows ? ceil_div(m, ladder_.max_lanes(false)) : 0);
+  const bool has_few_rows = 2 * X.rows <= std::min(m, tiers_.max_lanes(std::is_same_v<Q, float>));
+  const Index extra_rows = k + 1 + (has_few_rows ? ceil_div(m, tiers_.max_lanes(false)) : 0);
   for_each_block<Q>({X, out, {}, extra_rows, 2.0 * m * k}, executor,
                     [&](auto prediction, View<Q> values, View<Q>) {
                       prediction.sum(has_few_rows);
@@ -223,8 +224,8 @@ template <class Q>
 void Model::differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const {
   const Index k = n_outputs(), extra_rows = k + 1 +
                                             BlockPrediction<Q>::gradient_rows(
-                                                n_features(), ladder_.max_terms(), k + readout_.normalize);
-  for_each_block<Q>({X, values, gradients, extra_rows, 2 * k * ladder_.work_per_row()}, executor,
+                                                n_features(), tiers_.max_terms(), k + readout_.normalize);
+  for_each_block<Q>({X, values, gradients, extra_rows, 2 * k * tiers_.work_per_row()}, executor,
                     [](auto prediction, View<Q> block_values, View<Q> block_gradients) {
                       prediction.differentiate(block_gradients);
                       copy(prediction.finish(), block_values);
@@ -236,4 +237,4 @@ template void Model::differentiate(View<const double>, View<double>, View<double
 template void Model::predict(View<const float>, View<float>, Executor&) const;
 template void Model::predict(View<const double>, View<double>, Executor&) const;
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

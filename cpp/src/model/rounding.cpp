@@ -5,7 +5,7 @@
 
 #include "kernels/dispatch.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 namespace {
 
 constexpr double kBasisError = 6;  // the polynomial, the argument's own rounding and the weight's
@@ -23,7 +23,7 @@ std::vector<UnitError> unit_errors(const Units& units, const Metric& metric, con
   const bool is_local_full = metric.local == LocalMetric::full;
   const double power = growth(units.basis);
   const double chain = std::sqrt(double(is_local_full ? square(metric.rank()) : metric.rank()) + 2);
-  const double steepness = units.basis == Basis::gaussian ? 0.7 : 2;  // follows the largest |dφ/dρ²|
+  const double steepness = traits(units.basis).steepness;
   const double mixing = metric.mixes_features() ? std::sqrt(double(units.n_features())) : 0;
 
   std::vector<UnitError> errors;
@@ -68,4 +68,4 @@ double weighted_mean_error(std::span<const UnitError> units, std::span<const dou
   return largest * (kBasisError + summing + std::ranges::max(units, {}, &UnitError::relative).relative);
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -1,7 +1,7 @@
 // Estimates of rounding error, which decide the precision and the form that a query may be computed in.
 //
 // Errors are in units of the precision's ε. Those of different terms are taken as independent and added in
-// quadrature, with constants for five standard deviations; tests/test_float32.py hunts for a breach.
+// quadrature, with constants for five standard deviations; tests/kernels/test_float32.py hunts for a breach.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 
 #include "model/layer.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 // For one unit, over all queries within some reach.
 struct UnitError {
@@ -30,4 +30,4 @@ double weighted_sum_error(std::span<const UnitError> units, std::span<const doub
 // The error of Σ wⱼφⱼ / Σ φⱼ.
 double weighted_mean_error(std::span<const UnitError> units, std::span<const double> weights);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

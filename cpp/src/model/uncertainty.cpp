@@ -5,7 +5,7 @@
 
 #include "model/activations.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 Matrix<double> Uncertainty::spread(const Table& X, Executor& executor) const {
   const std::vector<Nearest> nearest = nearest_units(anchors, X, executor);
@@ -18,4 +18,4 @@ Matrix<double> Uncertainty::spread(const Table& X, Executor& executor) const {
   return result;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -6,7 +6,7 @@
 #include "model/units.hpp"
 #include "runtime/table.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 // The spread is `noise` within `radius` of an anchor, which is where the training rows were. Further out it
 // rises with the distance to the nearest anchor, towards `deviation`, or without end if the network itself
@@ -20,4 +20,4 @@ struct Uncertainty {
   Matrix<double> spread(const Table& X, Executor& executor) const;
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -1,11 +1,11 @@
 #include "model/units.hpp"
 
 #include "linalg/symmetric.hpp"
+#include "runtime/cancellation.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
-#include "runtime/pulse.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 Units without_projection(Units units) {
   if (units.projection.empty()) return units;
@@ -13,15 +13,15 @@ Units without_projection(Units units) {
   require_memory(24.0 * m * d * d, concat("a ", d, " × ", d, " inv_cov for each of ", m, " centres"),
                  "use the model as it is");
   Matrix<double> stack(m * d, d);
-  Pulse pulse;
-  for (Index j = 0; j < m; ++j, pulse(d * units.projection.size())) {
+  CancellationPoll poll;
+  for (Index j = 0; j < m; ++j, poll(d * units.projection.size())) {
     Matrix<double> factor = units.projection;
     for (Index i = 0; i < factor.rows(); ++i)
       for (double& element : factor.row(i)) element /= units.width(j, i);
-    const Matrix<double> square = square_of_factor(factor);
+    const Matrix<double> square = linalg::square_of_factor(factor);
     std::ranges::copy(square.values(), &stack(j * d, 0));
   }
   return {std::move(units.centers), {1, 1, 1}, std::move(stack), units.basis, units.norm};
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

@@ -3,7 +3,7 @@
 #include "kernels/basis.hpp"
 #include "runtime/matrix.hpp"
 
-namespace rbfnet {
+namespace rbfnet::model {
 
 // A hidden layer as users give and read it, in the units of X: m centres in d features.
 struct Units {
@@ -27,4 +27,4 @@ struct Units {
 // The same Euclidean units, with a projection multiplied out into an inv_cov for each centre.
 Units without_projection(Units units);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::model

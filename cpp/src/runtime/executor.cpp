@@ -8,10 +8,10 @@
 #include <exception>
 #include <utility>
 
-#include "runtime/crowding.hpp"
+#include "runtime/cancellation.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
-#include "runtime/pulse.hpp"
+#include "runtime/oversubscription.hpp"
 
 namespace rbfnet {
 namespace {
@@ -27,8 +27,8 @@ struct Abandoned {};  // unwinds a task after another one has failed
 thread_local Executor* current = nullptr;
 
 // Each calling thread has a pool of its own.
-thread_local Crowding crowding;
-thread_local Crowding::Clock::time_point alone_until;
+thread_local Oversubscription oversubscription;
+thread_local Oversubscription::Clock::time_point alone_until;
 
 // The OpenMP runtime ends the process if it cannot start a thread, so a larger team is first tried out. Under
 // a limit on processes or memory, half of the room is left to the host and to the job.
@@ -145,8 +145,8 @@ void Executor::run_team(int n_threads, bool is_short, Tasks& tasks,
   in_team_ = false;
   abandoned_ = false;
   if (is_short)
-    alone_until =
-        crowding.settle(std::min(Clock::duration(others), (n_threads - 1) * own), Clock::now() - start - own);
+    alone_until = oversubscription.settle(std::min(Clock::duration(others), (n_threads - 1) * own),
+                                          Clock::now() - start - own);
   if (failure) std::rethrow_exception(failure);
 }
 

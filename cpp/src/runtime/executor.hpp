@@ -83,7 +83,7 @@ class Executor {
   using Clock = std::chrono::steady_clock;
   static constexpr double kMinTaskWork = 1e5, kMaxTaskWork = 2e7;
 
-  // While it lives, a Pulse on this thread reports to `executor`.
+  // While it lives, a CancellationPoll on this thread reports to `executor`.
   class Current {
    public:
     explicit Current(Executor* executor);

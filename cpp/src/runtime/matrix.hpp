@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/pulse.hpp"
+#include "runtime/cancellation.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -43,8 +43,8 @@ class Matrix {
 
   template <class U>
   explicit Matrix(View<U> source) : Matrix(source.rows, source.cols) {
-    Pulse pulse;
-    for (Index i = 0; i < rows_; ++i, pulse(cols_))
+    CancellationPoll poll;
+    for (Index i = 0; i < rows_; ++i, poll(cols_))
       for (Index j = 0; j < cols_; ++j) (*this)(i, j) = static_cast<T>(source(i, j));
   }
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/pulse.hpp"
+#include "runtime/cancellation.hpp"
 #include "runtime/view.hpp"
 
 namespace rbfnet {
@@ -29,8 +29,8 @@ class Random {
 
   template <class T>
   void shuffle(std::vector<T>& values) {
-    Pulse pulse;
-    for (Index i = std::ssize(values); i > 1; --i, pulse(8)) std::swap(values[i - 1], values[below(i)]);
+    CancellationPoll poll;
+    for (Index i = std::ssize(values); i > 1; --i, poll(8)) std::swap(values[i - 1], values[below(i)]);
   }
 
   std::vector<Index> permutation(Index size) {
@@ -47,8 +47,8 @@ class Random {
     const auto slot = [&](Index position) -> Index& {
       return moved.try_emplace(position, position).first->second;
     };
-    Pulse pulse;
-    for (Index i = 0; i < std::ssize(drawn); ++i, pulse(32)) {
+    CancellationPoll poll;
+    for (Index i = 0; i < std::ssize(drawn); ++i, poll(32)) {
       Index& chosen = slot(i + below(bound - i));
       drawn[i] = chosen;
       chosen = slot(i);

@@ -6,9 +6,9 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/crowding.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/matrix.hpp"
+#include "runtime/oversubscription.hpp"
 
 namespace rbfnet {
 
@@ -23,10 +23,11 @@ class StageWaiter {
     constexpr Index kSpins = 100'000;
     for (Index spin = 0; spin < kSpins; ++spin)
       if (has_reached(count)) return;
-    const auto stalled = Crowding::Clock::now();
+    const auto stalled = Oversubscription::Clock::now();
     for (; !has_reached(count); std::this_thread::yield()) executor_.checkpoint();
-    const auto aside_until = crowding_.settle(stalled - resumed_, Crowding::Clock::now() - stalled);
-    for (; (resumed_ = Crowding::Clock::now()) < aside_until && !has_reached(n_tasks_);
+    const auto aside_until =
+        oversubscription_.settle(stalled - resumed_, Oversubscription::Clock::now() - stalled);
+    for (; (resumed_ = Oversubscription::Clock::now()) < aside_until && !has_reached(n_tasks_);
          executor_.checkpoint())
       std::this_thread::sleep_for(std::chrono::microseconds(500));
   }
@@ -37,8 +38,8 @@ class StageWaiter {
   const std::atomic<Index>& finished_;
   Index n_tasks_;
   Executor& executor_;
-  Crowding crowding_;
-  Crowding::Clock::time_point resumed_ = Crowding::Clock::now();
+  Oversubscription oversubscription_;
+  Oversubscription::Clock::time_point resumed_ = Oversubscription::Clock::now();
 };
 
 // Each round is a sequence of stages, and each stage a number of independent tasks. Every thread calls

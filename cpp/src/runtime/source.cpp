@@ -12,8 +12,8 @@ Table Source::row_range(Index first, Index count, Matrix<double>& storage) const
 Matrix<double> Source::gather(std::span<const Index> rows) const {
   if (!decode_) return table_.gather(rows);
   Matrix<double> result(std::ssize(rows), cols());
-  Pulse pulse;
-  for (Index i = 0; i < result.rows(); ++i, pulse(result.cols()))
+  CancellationPoll poll;
+  for (Index i = 0; i < result.rows(); ++i, poll(result.cols()))
     for (Index j = 0; j < result.cols(); ++j) result(i, j) = decode_(&cells_(rows[i], j));
   return result;
 }

@@ -22,8 +22,8 @@ bool all_finite(const Table& table) {
 Matrix<double> Table::gather(std::span<const Index> rows) const {
   Matrix<double> result(std::ssize(rows), cols());
   visit([&](auto view) {
-    Pulse pulse;
-    for (Index i = 0; i < result.rows(); ++i, pulse(result.cols()))
+    CancellationPoll poll;
+    for (Index i = 0; i < result.rows(); ++i, poll(result.cols()))
       for (Index j = 0; j < result.cols(); ++j) result(i, j) = view(rows[i], j);
   });
   return result;

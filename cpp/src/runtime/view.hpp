@@ -35,4 +35,20 @@ struct View {
   }
 };
 
+// The indices from `begin` up to, but without, `end`.
+struct Range {
+  Index begin, end;
+
+  Index size() const { return end - begin; }
+  // Piece `index` of this range cut into steps.
+  Range piece(Index index, Index step) const {
+    return {begin + index * step, begin + (index + 1) * step < end ? begin + (index + 1) * step : end};
+  }
+};
+
+template <class T>
+View<T> part(View<T> view, Range rows, Range cols) {
+  return view.row_range(rows.begin, rows.size()).col_range(cols.begin, cols.size());
+}
+
 }  // namespace rbfnet

@@ -2,19 +2,19 @@
 
 #include <cmath>
 
-#include "train/centers.hpp"
-#include "train/copies.hpp"
-#include "train/covariance.hpp"
-#include "train/output_layer.hpp"
-#include "train/readout.hpp"
-#include "train/recipe.hpp"
-#include "train/self_organized.hpp"
-#include "train/supervised.hpp"
+#include "data/duplicates.hpp"
+#include "train/init/centers.hpp"
+#include "train/init/covariance.hpp"
+#include "train/init/self_organized.hpp"
+#include "train/readout/output_layer.hpp"
+#include "train/readout/readout.hpp"
+#include "train/search/hyperparameters.hpp"
+#include "train/search/supervised.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 namespace {
 
-Units given_layer(const Samples& samples, const FitOptions& options) {
+model::Units given_layer(const data::Samples& samples, const FitOptions& options) {
   return {options.centers.empty() ? samples.features() : options.centers,
           options.sigma.empty() ? Matrix<double>(1, 1, 1) : options.sigma, options.inv_cov, options.basis,
           options.norm};
@@ -33,7 +33,7 @@ LayerChoice choose_layer(Study& study) {
           Covariance::diagonal};
 }
 
-Fit fit_size(std::optional<Index> size, const Samples& samples, const FitOptions& options,
+Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitOptions& options,
              Executor& executor) {
   if (size) require_solvable(options.has_fixed_centers() ? *size : std::min(*size, samples.size()));
   const bool is_given = options.has_given_layer() && options.refine != Refine::all;
@@ -59,7 +59,7 @@ Fit fit_size(std::optional<Index> size, const Samples& samples, const FitOptions
 }
 
 // Of the outputs, or of a classifier's probabilities.
-double training_rmse(const Model& model, const Samples& samples, Executor& executor) {
+double training_rmse(const model::Model& model, const data::Samples& samples, Executor& executor) {
   constexpr Index kRowsAtOnce = 1 << 14;
   double sum = 0;
   for (Index first = 0; first < samples.size(); first += kRowsAtOnce) {
@@ -79,7 +79,7 @@ double training_rmse(const Model& model, const Samples& samples, Executor& execu
   return std::sqrt(sum / (samples.total_weight() * samples.n_outputs()));
 }
 
-Fit fit_to_target(const Samples& samples, const FitOptions& options, Executor& executor) {
+Fit fit_to_target(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   const Index cap = std::min(options.n_centers.value_or(2 * kLargestSize), samples.size());
   const double growth = options.refine == Refine::no ? 1.4 : 2;
   std::optional<Fit> best;
@@ -102,7 +102,7 @@ Fit fit_to_target(const Samples& samples, const FitOptions& options, Executor& e
 }
 
 // An interpolant cannot pass through two values at one place.
-void warn_of_duplicates(const Samples& samples, Report& report) {
+void warn_of_duplicates(const data::Samples& samples, Report& report) {
   Random random(0);
   const Index count = samples.size() - std::ssize(distinct_rows(samples.features(), samples.size(), random));
   if (count > 0)
@@ -110,7 +110,7 @@ void warn_of_duplicates(const Samples& samples, Report& report) {
         concat("X has duplicate rows (", count, " of ", samples.size(), "), whose targets were averaged"));
 }
 
-Fit fit_as_asked(const Samples& samples, const FitOptions& options, Executor& executor) {
+Fit fit_as_asked(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   if (options.target_error) return fit_to_target(samples, options, executor);
   const auto size = options.dictated_size(samples.size(), samples.n_features());
   Fit fit = fit_size(size, samples, options, executor);
@@ -122,15 +122,15 @@ Fit fit_as_asked(const Samples& samples, const FitOptions& options, Executor& ex
 }
 
 // The rows that are far out in some feature.
-std::vector<Index> wild_rows(const Samples& samples, Random random) {
+std::vector<Index> wild_rows(const data::Samples& samples, Random random) {
   constexpr Index kScalingRows = 10'000, kRowsAtOnce = 1 << 12;
   constexpr double kWild = 12;  // deviations
-  const Scaling scaling(samples.subsample(kScalingRows, random).features());
+  const data::Scaling scaling(samples.subsample(kScalingRows, random).features());
   std::vector<Index> rows;
   Matrix<double> storage;
-  Pulse pulse;
+  CancellationPoll poll;
   for (Index first = 0; first < samples.size();
-       first += kRowsAtOnce, pulse(kRowsAtOnce * samples.n_features())) {
+       first += kRowsAtOnce, poll(kRowsAtOnce * samples.n_features())) {
     const Table X = samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
     for (Index i = 0; i < X.rows(); ++i) {
       bool is_wild = false;
@@ -143,7 +143,7 @@ std::vector<Index> wild_rows(const Samples& samples, Random random) {
 
 // Under a basis that grows, one wild row outweighs all others, in the equations and in their validation.
 // A few such rows are left out if that clearly helps the rest.
-Fit fit_despite_wild_rows(const Samples& samples, const FitOptions& options, Executor& executor) {
+Fit fit_despite_wild_rows(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   constexpr Index kRowsPerWildRow = 100;
   constexpr double kClearGain = 1.1;
   Fit whole = fit_as_asked(samples, options, executor);
@@ -155,7 +155,7 @@ Fit fit_despite_wild_rows(const Samples& samples, const FitOptions& options, Exe
   std::vector<Index> others;
   for (Index i = 0; i < samples.size(); ++i)
     if (!std::ranges::binary_search(wild, i)) others.push_back(i);
-  const Samples ordinary = samples.select(others);
+  const data::Samples ordinary = samples.select(others);
   Fit tame = fit_as_asked(ordinary, options, executor);
   if (kClearGain * training_rmse(tame.model, ordinary, executor) >=
       training_rmse(whole.model, ordinary, executor))
@@ -165,28 +165,28 @@ Fit fit_despite_wild_rows(const Samples& samples, const FitOptions& options, Exe
   return tame;
 }
 
-Fit fit_in_weight_units(const Samples& samples, const FitOptions& options, Executor& executor) {
+Fit fit_in_weight_units(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   if (samples.weights().empty() || options.ridge) return fit_despite_wild_rows(samples, options, executor);
   // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
   const double unit = std::ranges::max(samples.weights());
   Fit fit = fit_despite_wild_rows(samples.in_weight_units(unit), options, executor);
   fit.report.ridge *= unit;
-  fit.stream->set_weight_unit(unit);
+  fit.weight_unit = unit;
   if (options.normalize == Normalize::counts) {
-    Readout readout = fit.model.readout();
+    model::Readout readout = fit.model.readout();
     for (double& count : readout.counts) count *= unit;
-    fit.model = Model(fit.model.units(), std::move(readout), executor);
+    fit.model = model::Model(fit.model.units(), std::move(readout), executor);
   }
   return fit;
 }
 
 }  // namespace
 
-Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
+Fit fit(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   validate(options, samples.size(), samples.n_features());
   const bool validates = !options.ridge || !options.has_given_layer() || options.refine == Refine::all;
   const auto distinct =
-      validates && options.center_rule != CenterRule::all ? without_copies(samples) : std::nullopt;
+      validates && options.center_rule != CenterRule::all ? data::without_copies(samples) : std::nullopt;
   Fit fit = fit_in_weight_units(distinct ? *distinct : samples, options, executor);
   if (distinct)
     fit.report.repairs.push_back(concat("copies of rows (", samples.size() - distinct->size(), " of ",
@@ -194,4 +194,4 @@ Fit fit(const Samples& samples, const FitOptions& options, Executor& executor) {
   return fit;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

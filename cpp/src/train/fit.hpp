@@ -3,22 +3,31 @@
 
 #include <optional>
 
+#include "data/samples.hpp"
+#include "lstsq/row_summary.hpp"
 #include "model/model.hpp"
 #include "model/uncertainty.hpp"
 #include "train/options.hpp"
+#include "train/readout/readout.hpp"
 #include "train/report.hpp"
-#include "train/samples.hpp"
-#include "train/stream.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 
-struct Fit {
-  Model model;  // for classes, its outputs are calibrated log odds
-  Report report;
-  std::optional<Uncertainty> uncertainty{};  // for regression
-  std::optional<Stream> stream{};            // to add rows to
+// A least-squares problem's sums over the rows, to which more rows can be added.
+struct ReadoutSums {
+  Regressors regressors;
+  lstsq::RowSummary summary;
+  double ridge;
 };
 
-Fit fit(const Samples& samples, const FitOptions& options, Executor& executor);
+struct Fit {
+  model::Model model;  // for classes, its outputs are calibrated log odds
+  Report report;
+  std::optional<model::Uncertainty> uncertainty{};  // for regression
+  std::optional<ReadoutSums> sums{};                // likewise
+  double weight_unit = 1;  // the sums and their ridge count sample weights in multiples of it
+};
 
-}  // namespace rbfnet
+Fit fit(const data::Samples& samples, const FitOptions& options, Executor& executor);
+
+}  // namespace rbfnet::train

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-namespace rbfnet {
+namespace rbfnet::train {
 
-History::Stage summarize(std::string name, const Trace& trace, Index n_targets) {
+History::Stage as_stage(std::string name, const Trace& trace, Index n_targets) {
   constexpr Index kMostStretches = 40;
   const Index n_steps = std::ssize(trace), n_stretches = std::min(kMostStretches, n_steps);
   History::Stage stage{std::move(name)};
@@ -19,4 +19,4 @@ History::Stage summarize(std::string name, const Trace& trace, Index n_targets) 
   return stage;
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

@@ -7,7 +7,7 @@
 
 #include "runtime/view.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 
 // The mean training loss of each step, or evaluation, of one run of an optimiser.
 using Trace = std::vector<double>;
@@ -31,6 +31,6 @@ struct History {
 };
 
 // A trace as a few stretches. `n_targets` is the number of squared errors in a loss, or 0 for a log loss.
-History::Stage summarize(std::string name, const Trace& trace, Index n_targets);
+History::Stage as_stage(std::string name, const Trace& trace, Index n_targets);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

@@ -6,7 +6,7 @@
 #include "model/model.hpp"
 #include "runtime/errors.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 namespace {
 
 struct SizeClaim {
@@ -50,9 +50,9 @@ void validate(const FitOptions& options, Index n_rows, Index n_features) {
   require(options.inv_cov.empty() || options.covariance == Covariance::automatic,
           "inv_cov is given, but covariance='", kCovarianceNames[int(options.covariance)],
           "' asks for another metric; leave covariance at 'auto'");
-  require_normalizable(options.basis, options.is_normalized());
-  require(options.basis != Basis::hypersphere || options.refine != Refine::all,
-          "refine='all' needs a gradient, which basis='hypersphere' does not have");
+  model::require_normalizable(options.basis, options.is_normalized());
+  require(traits(options.basis).is_continuous || options.refine != Refine::all,
+          "refine='all' needs a gradient, which basis='", name_of(options.basis), "' does not have");
 }
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

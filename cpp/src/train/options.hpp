@@ -8,7 +8,7 @@
 
 #include "model/units.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 
 enum class CenterRule { kmeans, online_kmeans, random, greedy, all };
 inline constexpr std::string_view kCenterRuleNames[] = {"kmeans", "online_kmeans", "random", "greedy", "all"};
@@ -72,4 +72,4 @@ constexpr bool is_local(Covariance form) { return form >= Covariance::local_diag
 // Rejects options that contradict each other or the data's shape, naming both sides.
 void validate(const FitOptions& options, Index n_rows, Index n_features);
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "linalg/least_squares.hpp"
+#include "lstsq/least_squares.hpp"
 #include "train/history.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 
 struct Report {
   std::string covariance = "given";
@@ -26,10 +26,10 @@ struct Report {
   std::map<std::string, double> seconds{};
   History history{};
 
-  void describe(const LeastSquares& solution) {
-    solver = kLeastSquaresMethodNames[int(solution.method)];
+  void describe(const lstsq::LeastSquares& solution) {
+    solver = lstsq::kLeastSquaresMethodNames[int(solution.method)];
     condition = solution.condition;
-    if (solution.method >= LeastSquaresMethod::damped_cholesky)
+    if (solution.method >= lstsq::LeastSquaresMethod::damped_cholesky)
       repairs.push_back("the weights were too ill-conditioned for Cholesky, and were solved by " + solver);
   }
 
@@ -52,4 +52,4 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

@@ -1,15 +1,15 @@
 // What every choice of a hidden layer starts from: a sample of the rows that fits in memory, and its scaling.
 #pragma once
 
+#include "data/samples.hpp"
+#include "data/scaling.hpp"
 #include "runtime/errors.hpp"
 #include "train/options.hpp"
-#include "train/samples.hpp"
-#include "train/scaling.hpp"
 
-namespace rbfnet {
+namespace rbfnet::train {
 
 struct Study {
-  Study(const Samples& all, const FitOptions& options, std::optional<Index> size, Executor& executor)
+  Study(const data::Samples& all, const FitOptions& options, std::optional<Index> size, Executor& executor)
       : all(all),
         options(options),
         size(size),
@@ -20,15 +20,15 @@ struct Study {
         scaling(X),
         targets(sample) {}
 
-  const Samples& all;
+  const data::Samples& all;
   const FitOptions& options;
   std::optional<Index> size;  // of the network, unless that is to be chosen
   Executor& executor;
   Random random;
-  Samples sample;
+  data::Samples sample;
   Matrix<double> X;  // the sample's features
-  Scaling scaling;
-  TargetScaling targets;
+  data::Scaling scaling;
+  data::TargetScaling targets;
 
   template <class... Parts>
   void say(const Parts&... parts) const {
@@ -43,4 +43,4 @@ struct Study {
   }
 };
 
-}  // namespace rbfnet
+}  // namespace rbfnet::train

@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from .._matplotlib import PLAIN, Axes, Figure
+from .._plot.backend import PLAIN, Axes, Figure
 from .._text import printable
 from .results import Entry, Results
 

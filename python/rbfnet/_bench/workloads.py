@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 import rbfnet
 
 from .. import _core
-from .._inputs import Floats
+from .._data.inputs import Floats
 
 MOST_BYTES = 2**27  # of a job's rows and results
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}  # relative to the largest value

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._matplotlib import PLAIN, Axes
 from .._text import printable
+from .backend import PLAIN, Axes
 
 INK, ACCENT = "#222222", "#d62728"
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import Floats
-from .._kohonen import KohonenMap
-from .._labels import as_labels
-from .._matplotlib import PLAIN, Axes
+from .._data.inputs import Floats
+from .._data.labels import as_labels
+from .._networks.kohonen import KohonenMap
 from .._text import printable
+from .backend import PLAIN, Axes
 from .canvas import ACCENT, INK, add_colorbar, axes_or_new, label_axes
 
 

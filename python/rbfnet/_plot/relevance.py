@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs import Floats, as_integer, row_blocks
-from .._matplotlib import Axes
-from .._model import Model
-from .._modeled import Modeled
+from .._data.inputs import Floats, as_integer, row_blocks
+from .._model.model import Model
+from .._model.modeled import Modeled
+from .backend import Axes
 from .canvas import axes_or_new, label_rows
 from .subject import Subject
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs import Floats, as_floats, as_shaped, row_blocks
-from .._matplotlib import PLAIN, Axes
+from .._data.inputs import Floats, as_floats, as_shaped, row_blocks
 from .._text import printable
+from .backend import PLAIN, Axes
 from .relevance import slopes
 from .subject import Subject
 

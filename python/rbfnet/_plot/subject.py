@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._estimator import feature_names
-from .._inputs import Floats, as_integer, as_numbers, as_table
-from .._model import Model
-from .._modeled import Modeled
-from .._units import as_sigma
+from .._data.inputs import Floats, as_integer, as_numbers, as_table
+from .._estimator.base import feature_names
+from .._model.model import Model
+from .._model.modeled import Modeled
+from .._model.units import as_sigma
 
 _MOST_POINTS = 5000  # more only hide each other
 

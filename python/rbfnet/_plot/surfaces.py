@@ -9,14 +9,14 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._classifier import RBFClassifier
-from .._estimator import feature_names
-from .._inputs import Floats, as_columns, as_integer
-from .._labels import as_labels, encode
-from .._matplotlib import Axes
-from .._model import Model
-from .._modeled import Modeled
+from .._data.inputs import Floats, as_columns, as_integer
+from .._data.labels import as_labels, encode
+from .._estimator.base import feature_names
+from .._model.model import Model
+from .._model.modeled import Modeled
 from .._parzen import PNN
+from .._train.classifier import RBFClassifier
+from .backend import Axes
 from .canvas import INK, add_colorbar, add_legend, axes_or_new, label_axes
 from .section import Features, Place, Section
 from .subject import Subject

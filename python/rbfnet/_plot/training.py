@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._matplotlib import PLAIN, Axes
-from .._network import Network
 from .._text import printable
+from .._train.network import Network
+from .backend import PLAIN, Axes
 from .canvas import ACCENT, INK, add_legend, axes_or_new, label_axes, label_rows
 
 _RELATIVE_RMSE = "RMSE / deviation of y"

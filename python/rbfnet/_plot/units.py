@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from .._inputs import Floats
-from .._matplotlib import Axes
-from .._units import distances
+from .._data.inputs import Floats
+from .._model.units import distances
+from .backend import Axes
 from .canvas import ACCENT, INK
 from .section import Section
 from .subject import sample

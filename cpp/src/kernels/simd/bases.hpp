@@ -1,4 +1,4 @@
-// The twelve bases, as functions of u = argument_scale · ρ² ≥ 0, and the kernels that apply them to a tile.
+// The bases, as functions of u = argument_scale · ρ² ≥ 0, and the kernels that apply them to a tile.
 #pragma once
 
 #include "kernels/simd/math.hpp"
@@ -12,12 +12,7 @@ struct Response {
   Lanes<T> slope;  // dφ/du, and 0 at a kink; the compiler drops it where it is unused
 };
 
-constexpr bool decays_exponentially(Basis basis) {
-  return basis == Basis::gaussian || basis == Basis::exponential || basis == Basis::matern32 ||
-         basis == Basis::matern52;
-}
-
-// Those bases are a polynomial in ρ times 2^−halvings(u).
+// The exponential bases are a polynomial in ρ times 2^−halvings(u).
 template <Basis B, class T>
 RBFNET_INLINE Lanes<T> halvings(Lanes<T> u) {
   constexpr double kRate = B == Basis::matern52   ? 2.23606797749979
@@ -48,7 +43,7 @@ RBFNET_INLINE Response<T> exponential_response(Lanes<T> u, Lanes<T> envelope) {
 
 template <Basis B, class Roots = DividerRoots, class T>
 RBFNET_INLINE Response<T> respond(Lanes<T> u) {
-  if constexpr (decays_exponentially(B)) {
+  if constexpr (traits(B).is_exponential) {
     return exponential_response<B>(u, decay(halvings<B>(u)));
   } else if constexpr (B == Basis::multiquadric) {
     const Lanes<T> root = Roots::root(u + 1);
@@ -95,7 +90,7 @@ template <Basis B, class T>
 
 template <Basis B, class T>
 [[gnu::flatten]] void activate_relative(T* tile, Index count, T* slopes, T* nearest, T* rescale) {
-  if constexpr (decays_exponentially(B) || B == Basis::hypersphere) {
+  if constexpr (traits(B).is_exponential || B == Basis::hypersphere) {
     const auto before = Lanes<T>::load(nearest);
     Lanes<T> least = before;
     for (Index i = 0; i < count; ++i) least = min(least, load_row(tile, i));

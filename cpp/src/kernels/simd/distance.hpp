@@ -37,7 +37,7 @@ template <Basis B, class T>
 // A root or a quotient overlaps the next product. A Matérn has too many steps to fit beside the tile.
 template <Basis B, class T>
 constexpr decltype(BasisKernels<T>::expand_and_sum) fused_sum() {
-  if constexpr (is_smooth_in_square(B) && B != Basis::matern32 && B != Basis::matern52 &&
+  if constexpr (traits(B).is_smooth_in_square && B != Basis::matern32 && B != Basis::matern52 &&
                 !shares_roots<B, T>())
     return expand_and_sum<B, T>;
   else

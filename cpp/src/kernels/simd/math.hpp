@@ -1,5 +1,5 @@
 // The exponential and the logarithm, cut down to what the bases need.
-// tools/polynomials.py regenerates the coefficients, and tests/test_bases.py asserts the bounds.
+// tools/polynomials.py regenerates the coefficients, and tests/kernels/test_bases.py asserts the bounds.
 #pragma once
 
 #include <limits>

@@ -1,10 +1,10 @@
 // The kernels for one instruction set. The table is this file's only external symbol.
+#include "kernels/simd/backward.hpp"
 #include "kernels/simd/bases.hpp"
 #include "kernels/simd/distance.hpp"
 #include "kernels/simd/panel.hpp"
 #include "kernels/simd/peak.hpp"
-#include "kernels/simd/perceptron.hpp"
-#include "kernels/simd/pull.hpp"
+#include "kernels/simd/rmlp.hpp"
 #include "kernels/simd/selection.hpp"
 #include "kernels/simd/spins.hpp"
 #include "kernels/simd/stencil.hpp"
@@ -28,7 +28,7 @@ constexpr Kernels<T> make_kernels(std::integer_sequence<int, B...>) {
       .lift = lift<T>,
       .expand = expand<T>,
       .subtract = subtract<T>,
-      .gradients = {pull<T>, unlift<T>, multiply<T>, add<T>, make_factors<T>, unmake_factors<T>,
+      .gradients = {backward<T>, unlift<T>, multiply<T>, add<T>, make_factors<T>, unmake_factors<T>,
                     expand_units<T>, contract_units<T>, adam<T>},
       .bases = {{activate<Basis(B), T>, activate_relative<Basis(B), T>, activate_and_sum<Basis(B), T>,
                  sum_and_weigh_slopes<Basis(B), T>, fused_sum<Basis(B), T>()}...},
@@ -43,7 +43,7 @@ constexpr auto kEveryBasis = std::make_integer_sequence<int, kBasisCount>{};
 extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEveryBasis),
                                                       make_kernels<double>(kEveryBasis),
                                                       {pair_squares, orthonormalize, solve_saddles},
-                                                      &kPerceptronKernels,
+                                                      &kRmlpKernels,
                                                       &kSpinKernels,
                                                       &kPeakKernels};
 

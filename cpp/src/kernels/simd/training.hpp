@@ -37,18 +37,18 @@ void make_factors(const T* shape, Index rank, LocalMetric local, T* factors) {
 }
 
 template <class T>
-void unmake_factors(const T* shape, const T* factors, const T* by_factors, Index rank, LocalMetric local,
-                    T* by_shape) {
+void unmake_factors(const T* shape, const T* factors, const T* grad_factors, Index rank, LocalMetric local,
+                    T* grad_shape) {
   const Lanes<T> scale = bounded_exp(load_row(shape, 0));
   const Index count = factor_count(rank, local);
-  Lanes<T> by_log_scale = 0;
+  Lanes<T> grad_log_scale = 0;
   for (Index e = 0; e < count; ++e) {
-    const Lanes<T> derivative = load_row(by_factors, e), by_logarithm = derivative * load_row(factors, e);
-    by_log_scale = by_log_scale + by_logarithm;
-    if (local == LocalMetric::full) store_row(derivative * scale, by_shape, 1 + e);
-    if (local == LocalMetric::diagonal) store_row(by_logarithm, by_shape, 1 + e);
+    const Lanes<T> derivative = load_row(grad_factors, e), grad_logarithm = derivative * load_row(factors, e);
+    grad_log_scale = grad_log_scale + grad_logarithm;
+    if (local == LocalMetric::full) store_row(derivative * scale, grad_shape, 1 + e);
+    if (local == LocalMetric::diagonal) store_row(grad_logarithm, grad_shape, 1 + e);
   }
-  store_row(by_log_scale, by_shape, 0);
+  store_row(grad_log_scale, grad_shape, 0);
 }
 
 // Where the term zₖzₗ stands among the quadratic ones, for l ≤ k.
@@ -89,9 +89,9 @@ void expand_units(UnitPanel<const T> units, Index rank, LocalMetric local, T* co
   }
   Lanes<T> constant = 0;
   for (Index k = 0; k < rank; ++k) {
-    const Lanes<T> pull = apply_metric(quadratic, units.centers, k, rank, local);
-    store_row(pull * -2, coefficients, k);
-    constant = fma(pull, load_row(units.centers, k), constant);
+    const Lanes<T> mapped_center = apply_metric(quadratic, units.centers, k, rank, local);
+    store_row(mapped_center * -2, coefficients, k);
+    constant = fma(mapped_center, load_row(units.centers, k), constant);
   }
   store_row(constant, quadratic, n_quadratic);
 }
@@ -100,7 +100,7 @@ void expand_units(UnitPanel<const T> units, Index rank, LocalMetric local, T* co
 // Taken about the centre, they give ∂E/∂c = −2P Σ sδ and ∂E/∂F = 2F Σ sδδᵀ.
 template <class T>
 void contract_units(UnitPanel<const T> units, const T* coefficients, T* moments, Index rank,
-                    LocalMetric local, UnitPanel<T> by_units) {
+                    LocalMetric local, UnitPanel<T> grad_units) {
   T* second = moments + rank * kLanes<T>;
   const Lanes<T> total = load_row(second, quadratic_count(rank, local));
   for (Index k = 0; k < rank; ++k) {
@@ -115,12 +115,12 @@ void contract_units(UnitPanel<const T> units, const T* coefficients, T* moments,
     }
   }
   for (Index k = 0; k < rank; ++k)
-    store_row(apply_metric(coefficients + rank * kLanes<T>, moments, k, rank, local) * -2, by_units.centers,
+    store_row(apply_metric(coefficients + rank * kLanes<T>, moments, k, rank, local) * -2, grad_units.centers,
               k);
 
   if (local != LocalMetric::full) {
     for (Index k = 0; k < quadratic_count(rank, local); ++k)
-      store_row(load_row(units.factors, k) * load_row(second, k) * 2, by_units.factors, k);
+      store_row(load_row(units.factors, k) * load_row(second, k) * 2, grad_units.factors, k);
     return;
   }
   for (Index i = 0; i < rank; ++i) {
@@ -129,7 +129,7 @@ void contract_units(UnitPanel<const T> units, const T* coefficients, T* moments,
       for (Index l = 0; l < rank; ++l)
         sum = fma(load_row(units.factors, i * rank + l),
                   load_row(second, k < l ? pair_index(l, k) : pair_index(k, l)), sum);
-      store_row(sum + sum, by_units.factors, i * rank + k);
+      store_row(sum + sum, grad_units.factors, i * rank + k);
     }
   }
 }

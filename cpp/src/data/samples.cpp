@@ -1,0 +1,107 @@
+#include "data/samples.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/errors.hpp"
+
+namespace rbfnet::data {
+
+Samples::Samples(const Source& X, const Source& y, std::span<const double> weights, Index n_classes,
+                 Executor& executor)
+    : X_(X), y_(y), n_classes_(n_classes), all_weights_(weights) {
+  require(X.rows() > 0, "X has 0 sample(s) (shape=(0, ", X.cols(), ")) while a minimum of 1 is required");
+  require(X.cols() > 0, "X has 0 feature(s) (shape=(", X.rows(), ", 0)) while a minimum of 1 is required.");
+  require(y.rows() == X.rows(), "y must have a row for each of the ", X.rows(), " rows of X, but has ",
+          y.rows());
+  X.require_finite("X", executor);
+  y.require_finite("y", executor);
+  require_sample_weights(weights, X.rows());
+  if (std::ranges::count(weights, 0.0) == 0) return;
+  std::vector<Index> kept;
+  for (Index i = 0; i < X.rows(); ++i)
+    if (weights[i] > 0) kept.push_back(i);
+  *this = select(kept);
+}
+
+double Samples::total_weight() const {
+  return weights().empty() ? double(size()) : std::accumulate(weights().begin(), weights().end(), 0.0);
+}
+
+Table Samples::features(Index first, Index count, Matrix<double>& storage) const {
+  if (rows_.empty()) return X_.row_range(first, count, storage);
+  return storage = X_.gather(std::span(rows_).subspan(first, count));
+}
+
+Matrix<double> Samples::features() const {
+  Matrix<double> storage;
+  const Table X = features(0, size(), storage);
+  return storage.empty() ? X.visit([](auto view) { return Matrix<double>(view); }) : std::move(storage);
+}
+
+Matrix<double> Samples::targets(Index first, Index count) const {
+  Matrix<double> targets(count, n_outputs());
+  CancellationPoll poll;
+  for (Index i = 0; i < count; ++i, poll(targets.cols())) {
+    if (n_classes_ > 2) {
+      targets(i, label(first + i)) = 1;
+    } else {
+      for (Index o = 0; o < targets.cols(); ++o) targets(i, o) = y_(row(first + i), o);
+    }
+  }
+  return targets;
+}
+
+Samples Samples::select(std::span<const Index> positions) const {
+  std::vector<Index> rows;
+  std::vector<double> selected_weights;
+  rows.reserve(positions.size());
+  CancellationPoll poll;
+  for (const Index i : positions) {
+    poll(8);
+    rows.push_back(row(i));
+    if (!weights().empty()) selected_weights.push_back(weight(i));
+  }
+  return Samples(*this, std::move(rows), std::move(selected_weights));
+}
+
+Samples Samples::in_weight_units(double unit) const {
+  constexpr double kLeast = 1e-300;  // a weight never underflows to 0
+  std::vector<double> scaled(size());
+  for (Index i = 0; i < size(); ++i) scaled[i] = std::max(weight(i) / unit, kLeast);
+  return with_weights(std::move(scaled));
+}
+
+Samples Samples::subsample(Index most, Random& random) const {
+  if (size() <= most) return *this;
+  if (n_classes_ == 0) {
+    std::vector<Index> positions = random.sample(size(), most);
+    std::ranges::sort(positions);
+    return select(positions);
+  }
+  // Each class is thinned by its own factor, and its remaining rows weigh that much more.
+  std::vector<Index> unseen(n_classes_), wanted(n_classes_), positions;
+  CancellationPoll poll;
+  for (Index i = 0; i < size(); ++i, poll()) ++unseen[label(i)];
+  const std::vector<Index> sizes = unseen;
+  const auto quota = [&](Index c) {
+    return std::min(sizes[c], std::max(ceil_div(most * sizes[c], size()), ceil_div(most, 8 * n_classes_)));
+  };
+  for (Index c = 0; c < n_classes_; ++c) wanted[c] = quota(c);
+  for (Index i = 0; i < size(); ++i, poll()) {
+    const Index c = label(i);
+    if (random.below(unseen[c]--) < wanted[c]) {
+      positions.push_back(i);
+      --wanted[c];
+    }
+  }
+  Samples sample = select(positions);
+  sample.own_weights_.resize(positions.size(), 1);
+  for (Index i = 0; i < sample.size(); ++i) {
+    const Index c = sample.label(i);
+    sample.own_weights_[i] *= double(sizes[c]) / quota(c) * most / size();
+  }
+  return sample;
+}
+
+}  // namespace rbfnet::data

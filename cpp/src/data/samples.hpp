@@ -1,0 +1,74 @@
+// The rows that a fit learns from: the caller's own arrays, or a selection of their rows.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/random.hpp"
+#include "runtime/source.hpp"
+
+namespace rbfnet::data {
+
+class Samples {
+ public:
+  // Checks the data and leaves out rows of weight 0. With `n_classes`, y is one column of class numbers.
+  // The arrays must outlive this and every selection from it.
+  Samples(const Source& X, const Source& y, std::span<const double> weights, Index n_classes,
+          Executor& executor);
+
+  Index size() const { return rows_.empty() ? X_.rows() : std::ssize(rows_); }
+  Index n_features() const { return X_.cols(); }
+  Index n_classes() const { return n_classes_; }
+  // Two classes share one output, which is positive for the second.
+  Index n_outputs() const { return n_classes_ == 0 ? y_.cols() : n_classes_ == 2 ? 1 : n_classes_; }
+
+  std::span<const double> weights() const {
+    return own_weights_.empty() ? all_weights_ : own_weights_;
+  }  // or empty
+  double weight(Index i) const { return weights().empty() ? 1 : weights()[i]; }
+  double total_weight() const;
+  double mean_weight() const { return total_weight() / size(); }
+  Index label(Index i) const { return Index(y_(row(i), 0)); }
+
+  // Rows of X, as a view of the caller's array where possible and otherwise of `storage`.
+  Table features(Index first, Index count, Matrix<double>& storage) const;
+  Matrix<double> features() const;
+  // Rows of y; for classes, 1 in the output of the row's class and 0 elsewhere.
+  Matrix<double> targets(Index first, Index count) const;
+
+  // Calls `use(row of y, weight)` for each sample in turn.
+  template <class Use>
+  void for_each_target(Use use) const {
+    constexpr Index kRowsAtOnce = 256;
+    CancellationPoll poll;
+    for (Index first = 0; first < size(); first += kRowsAtOnce, poll(kRowsAtOnce * n_outputs())) {
+      const Matrix<double> y = targets(first, std::min(kRowsAtOnce, size() - first));
+      for (Index i = 0; i < y.rows(); ++i) use(y.row(i), weight(first + i));
+    }
+  }
+
+  Samples select(std::span<const Index> positions) const;
+  // All rows, or `most` of them at random, in their order. Rare classes keep all their rows, at less weight.
+  Samples subsample(Index most, Random& random) const;
+  Samples with_weights(std::vector<double> weights) const { return {*this, rows_, std::move(weights)}; }
+  // The same rows, with their weights in multiples of `unit`.
+  Samples in_weight_units(double unit) const;
+
+ private:
+  Samples(const Samples& source, std::vector<Index> rows, std::vector<double> weights)
+      : X_(source.X_),
+        y_(source.y_),
+        n_classes_(source.n_classes_),
+        rows_(std::move(rows)),
+        own_weights_(std::move(weights)) {}
+
+  Index row(Index i) const { return rows_.empty() ? i : rows_[i]; }
+
+  Source X_, y_;
+  Index n_classes_;
+  std::span<const double> all_weights_;
+  std::vector<Index> rows_;  // empty means all
+  std::vector<double> own_weights_;
+};
+
+}  // namespace rbfnet::data

@@ -1,0 +1,30 @@
+// All that least squares needs to know of some rows, in O(p²) memory. Summaries of two sets of rows merge.
+#pragma once
+
+#include "lstsq/least_squares.hpp"
+
+namespace rbfnet::lstsq {
+
+struct RowSummary {
+  NormalEquations equations;
+  // Where the equations are too ill-conditioned to be solved without the rows: their `triangularize` too.
+  // It includes the ridge, so only one of the summaries that are merged may have been given one.
+  Matrix<double> root{};
+
+  // The root is kept if both have one.
+  void merge(const RowSummary& other, Executor& executor);
+  // Whether a root is needed at `ridge`, once `growth` times as many such rows have come.
+  bool needs_root(double ridge, double growth, Executor& executor) const;
+  LeastSquares solve(double ridge, Executor& executor) const;
+
+  // Each target's mean squared error on new rows, by generalised cross-validation. Empty if the equations
+  // cannot tell.
+  std::vector<double> expected_errors(double ridge, Executor& executor) const;
+  // The same ridge, unless a power of ten times it clearly validates better.
+  double revise_ridge(double ridge, Executor& executor) const;
+};
+
+RowSummary summarize(const Design& design, bool with_root, Executor& executor);
+RowSummary empty_summary(Index n_columns, Index n_targets, Index n_unpenalized, bool with_root, double ridge);
+
+}  // namespace rbfnet::lstsq

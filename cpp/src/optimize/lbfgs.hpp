@@ -1,0 +1,24 @@
+// Limited-memory BFGS.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runtime/executor.hpp"
+
+namespace rbfnet::optimize {
+
+struct Minimization {
+  // Returns the value at x, which may be infinite, and writes the gradient.
+  std::function<double(std::span<const double> x, std::span<double> gradient)> function;
+  // Unless empty, multiplies a vector by a guess at the inverse Hessian, of any scale.
+  std::function<void(std::span<double>)> precondition = {};
+  Index max_iterations = 100;
+  double tolerance = 0;  // stops once ten iterations together gain less than this times the value
+};
+
+// Moves x downhill, and returns the number of iterations.
+Index minimize(const Minimization& problem, std::vector<double>& x, Executor& executor);
+
+}  // namespace rbfnet::optimize

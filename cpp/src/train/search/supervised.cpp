@@ -1,0 +1,222 @@
+#include "train/search/supervised.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/readout/readout.hpp"
+#include "train/search/screening.hpp"
+#include "train/search/trials.hpp"
+
+namespace rbfnet::train {
+namespace {
+
+constexpr Index kLeastRows = 40;   // fewer cannot both train a layer and judge it
+constexpr Index kDearSize = 1000;  // from here on a given size gets one params, not a search
+constexpr Index kMaxLocalFeatures =
+    128;  // beyond, a width for each unit and feature costs more than it gains
+constexpr double kMaxMatrixCells = 2.5e7;  // of the inv_cov that an automatic network may amount to
+constexpr double kNoise = 0.5;             // standard errors, by which a larger network has to win
+constexpr double kLinearMargin = 2;        // and a linear tail, which extrapolates without bound
+constexpr Index kCheapLogistic = 6000;     // rows × outputs up to which fixed units are tried for classes
+constexpr double kMostLost = 1.02;         // by a smaller network, however noisy the comparison
+constexpr double kCheapRow = 4e4;          // operations to train on one row
+constexpr double kDecayStep = 3;
+// Mean squared errors, relative to the targets' variance.
+constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
+
+// Coordinate search: the form first, on a small network, then the decay, the size and the polish.
+class Search {
+ public:
+  // Tries the forms. `n_features` is that of the final network.
+  Search(Study& study, Index n_features)
+      : study_(study), options_(study.options), n_features_(n_features), trials_(study) {
+    const Index n = study.sample.size(), size = study.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
+    std::vector<Hyperparameters> candidates = forms(size);
+    if (size >= kDearSize) {
+      candidates.resize(1);
+      is_settled_ = true;
+    } else if (is_regression() || n * study.sample.n_outputs() <= kCheapLogistic) {
+      fixed_ = trials_.self_organized();
+      is_settled_ = is_regression() && fixed_has_form() && fixed_->losses().mean() < kExact;
+      if (is_settled_) candidates.clear();
+    }
+    for (Trial& trial : trials_.train(candidates)) offer(std::move(trial));
+  }
+
+  const Trial& leader() const {
+    // The best of many trials looks better than it is, so it has to win clearly.
+    const double margin = study_.sample.size() < 500 ? 2 : 1;
+    return !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), margin)) ? *fixed_
+                                                                                                     : *best_;
+  }
+
+  LayerChoice finish() {
+    if (is_settled_) return trials_.finish(leader());
+    if (fixed_ && fixed_->params.degree == 1 && !options_.degree && fixed_->losses().mean() < kMostlyLinear)
+      offer(train_with([](Hyperparameters& params) { params.degree = 1; }), kLinearMargin);
+    tune_decay();
+    if (!study_.size) choose_size();
+    if (is_regression() && leader().losses().mean() < kSmooth) polish();
+    return trials_.finish(leader());
+  }
+
+ private:
+  bool is_regression() const { return study_.sample.n_classes() == 0; }
+  // Whether the self-organised layer has the covariance that was asked for.
+  bool fixed_has_form() const {
+    return options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
+  }
+
+  bool fits_own_axes(Index size) const {
+    return options_.norm == Norm::euclidean && size * std::pow(n_features_, 2.0) <= kMaxMatrixCells;
+  }
+
+  // The forms that the options allow, the most promising first.
+  std::vector<Hyperparameters> forms(Index size) {
+    const Hyperparameters plain{.size = size,
+                                .local = LocalMetric::scalar,
+                                .degree = options_.degree.value_or(plain_degree(options_))};
+    const auto form = [&](LocalMetric local, bool has_projection, double width = 1) {
+      Hyperparameters params = plain;
+      params.local = local;
+      params.has_projection = has_projection;
+      params.width = width;
+      return params;
+    };
+    const Index d = study_.X.cols();
+    const PerGroup<bool>& free = trials_.trainer().free();
+    if (!free[kShapes] || d == 1 || !options_.inv_cov.empty())
+      return {plain, form(LocalMetric::scalar, false, 2)};
+    // The metric alone, on wide units that stay put, has the fewest numbers to learn from few or noisy rows.
+    const auto stiff = [&](bool has_projection) {
+      Hyperparameters params = form(LocalMetric::scalar, has_projection, 2);
+      params.moves_units = false;
+      return params;
+    };
+    switch (options_.covariance) {
+      case Covariance::diagonal: return {plain, stiff(false)};
+      case Covariance::full: return {form(LocalMetric::scalar, true), stiff(true)};
+      case Covariance::local_diagonal:
+        return {form(LocalMetric::diagonal, false), form(LocalMetric::diagonal, false, 2)};
+      case Covariance::local_full: return {form(LocalMetric::full, false), form(LocalMetric::full, false, 2)};
+      default: break;
+    }
+    std::vector<Hyperparameters> candidates{
+        form(d <= kMaxLocalFeatures ? LocalMetric::diagonal : LocalMetric::scalar, false)};
+    if (fits_own_axes(2 * size)) candidates.push_back(form(LocalMetric::diagonal, true));
+    if (options_.norm == Norm::euclidean || d <= kMaxLocalFeatures)
+      candidates.push_back(form(LocalMetric::scalar, true, 2));
+    candidates.push_back(stiff(false));
+    return candidates;
+  }
+
+  // Keeps a trial that beats the best so far.
+  bool offer(Trial trial, double margin = 0) {
+    const bool is_better = !best_ || trial.losses().beat(best_->losses(), margin);
+    if (is_better) best_ = std::move(trial);
+    return is_better;
+  }
+
+  template <class Change>
+  Trial train_with(Change change) {
+    Hyperparameters params = best_->params;
+    change(params);
+    return trials_.train({params})[0];
+  }
+
+  void tune_decay() {
+    Hyperparameters firmer = best_->params, looser = firmer;
+    firmer.decay *= kDecayStep;
+    looser.decay /= kDecayStep;
+    auto trials = trials_.train({firmer, looser});
+    const bool goes_firmer = trials[0].losses().beat(trials[1].losses());
+    bool has_gained = offer(std::move(trials[!goes_firmer]));
+    for (int step = 0; step < 2 && has_gained; ++step) {
+      Trial trial = train_with(
+          [&](Hyperparameters& params) { params.decay *= goes_firmer ? kDecayStep : 1 / kDecayStep; });
+      has_gained = trial.losses().beat(best_->losses(), 2 * kNoise);
+      offer(std::move(trial));
+    }
+  }
+
+  bool can_double(const Trial& trial) const {
+    const Hyperparameters& params = trial.params;
+    const bool has_own_axes = params.has_projection && params.local == LocalMetric::diagonal;
+    return trial.networks[0].count() == params.size &&
+           2 * params.size <= std::min(kLargestSize, study_.sample.size() / 3) &&
+           (!has_own_axes || fits_own_axes(2 * params.size));
+  }
+
+  void choose_size() {
+    const Index first_size = best_->params.size;
+    std::optional<Trial> draw = grow();
+    if (best_->params.size > first_size) return;
+    shrink();
+    // The first size's score is the luckiest of all the forms and decays. Where halving it lost, and doubling
+    // drew, a classifier's error rate usually still falls.
+    if (best_->params.size == first_size && draw && !is_regression()) best_ = std::move(draw);
+  }
+
+  // Returns the larger network that the last doubling gave, if that was within noise of the best.
+  // Two such gains can add up to a clear one, so a draw gets a second look if that is cheap.
+  std::optional<Trial> grow() {
+    while (can_double(*best_)) {
+      Trial larger = trials_.doubled(*best_);
+      if (offer(larger, kNoise)) continue;
+      if (best_->losses().beat(larger.losses(), 2 * kNoise)) break;
+      const bool is_cheap = trials_.trainer().work_per_row(larger.params) < kCheapRow;
+      if (!is_cheap || !can_double(larger) || !offer(trials_.doubled(larger), kNoise)) return larger;
+    }
+    return {};
+  }
+
+  void shrink() {
+    const data::Losses reference = best_->losses();
+    while (best_->params.size > kSmallestSize) {
+      Trial smaller = train_with([](Hyperparameters& params) { params.size /= 2; });
+      if (reference.beat(smaller.losses(), kNoise) || smaller.losses().mean() > kMostLost * reference.mean())
+        break;
+      best_ = std::move(smaller);
+    }
+  }
+
+  void polish() {
+    Hyperparameters freed = best_->params;
+    if (auto trial = trials_.polished(*best_, freed)) offer(std::move(*trial));
+    freed.size = fixed_->params.size;
+    freed.degree = fixed_->params.degree;
+    freed.moves_units = true;
+    freed.width = 1;
+    if (auto trial = trials_.polished(*fixed_, freed)) offer(std::move(*trial));
+  }
+
+  Study& study_;
+  const FitOptions& options_;
+  Index n_features_;
+  Trials trials_;
+  std::optional<Trial> fixed_, best_;  // the self-organised layer, and the best trained one
+  bool is_settled_ = false;
+};
+
+}  // namespace
+
+bool calls_for_supervision(const Study& study) {
+  const PerGroup<bool> free = free_groups(study.options);
+  return (free[kCenters] || free[kScales] || free[kArd]) && study.sample.size() >= kLeastRows;
+}
+
+LayerChoice supervise(Study& study) {
+  Search search(study, study.X.cols());
+  std::vector<Index> features = screen_features(study);
+  if (features.empty()) return search.finish();
+  study.say("trying the ", features.size(), " features that matter on their own");
+  NarrowStudy narrow(study, std::move(features));
+  Search narrow_search(narrow.study(), study.X.cols());
+  // The features were picked with the held-out rows in view, which flatters them a little.
+  if (!narrow_search.leader().losses().beat(search.leader().losses(), 2)) return search.finish();
+  LayerChoice choice = narrow_search.finish();
+  choice.units = narrow.widen(std::move(choice.units));
+  return choice;
+}
+
+}  // namespace rbfnet::train

@@ -1,0 +1,236 @@
+#include "train/search/trials.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+#include "runtime/host.hpp"
+#include "train/init/covariance.hpp"
+#include "train/readout/descent.hpp"
+#include "train/readout/readout.hpp"
+#include "train/search/polish.hpp"
+
+namespace rbfnet::train {
+namespace {
+
+constexpr Index kPolishedRows = 8000;
+
+// Training starts from the features' scales alone: whitening would magnify directions that hold only noise.
+Covariance starting_form(const FitOptions& options) {
+  return keeps_estimate(options) || options.covariance <= Covariance::spherical ? options.covariance
+                                                                                : Covariance::diagonal;
+}
+
+void keep_stages(History& history, const Trial& trial) {
+  if (trial.stages.empty()) return;
+  history.traced = trial.number;
+  history.stages = trial.stages;
+}
+
+}  // namespace
+
+Trials::Trials(Study& study)
+    : study_(study),
+      trainer_(study),
+      organizer_(study, starting_form(study.options)),
+      folds_(data::make_folds(study.sample, Random(study.options.seed))) {
+  for (const data::Fold& fold : folds_) {
+    training_.emplace_back(fold.training, trainer_.scaling(), study.targets);
+    if (study.sample.n_classes() > 0)
+      held_out_.emplace_back(fold.validation, trainer_.scaling(), study.targets);
+  }
+}
+
+void Trials::record(Trial& trial) {
+  const std::string_view methods[] = {"self-organised, ", "", "polished, "};
+  const bool has_classes = study_.sample.n_classes() > 0;
+  const double error = has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean());
+  trial.number = std::ssize(history_.trials);
+  std::string network = concat(methods[int(trial.method)], trial.params.describe());
+  study_.say(network, has_classes ? ": Brier score " : ": relative RMSE ", std::setprecision(4), error);
+  history_.trials.push_back({std::move(network), trial.params.size, error});
+  if (!history_.traced || error < history_.trials[*history_.traced].error) keep_stages(history_, trial);
+}
+
+void Trials::add_stage(std::vector<History::Stage>& stages, std::string name, const Trace& trace) const {
+  const Index n_targets = study_.sample.n_classes() > 0 ? 0 : study_.sample.n_outputs();
+  if (!trace.empty()) stages.push_back(as_stage(std::move(name), trace, n_targets));
+}
+
+// `train(trial, fold, random, trace)` returns the network. One that has diverged leaves its trial without
+// losses.
+template <class Train>
+void Trials::run(std::vector<Trial>& trials, Train train) {
+  const Index n_folds = std::ssize(folds_), n_trials = std::ssize(trials);
+  const bool has_classes = study_.sample.n_classes() > 0;
+  std::vector paths(n_trials, std::vector<RidgePath>(n_folds));
+  std::vector scores(n_trials, std::vector<Matrix<double>>(n_folds));
+  for (Trial& trial : trials) trial.networks.resize(n_folds);
+  const std::uint64_t seed = study_.random.bits();
+  study_.executor.for_each(n_trials * n_folds, 1e9, [&](Index task) {
+    const Index t = task / n_folds, f = task % n_folds;
+    Trial& trial = trials[t];
+    Random random(seed + f);
+    Trace trace;
+    const Network& network = trial.networks[f] = train(trial, f, random, trace);
+    if (f == 0)
+      add_stage(trial.stages,
+                trial.method == Trial::Method::polished ? "polish" : concat(trial.params.size, " centres"),
+                trace);
+    if (!is_sound(network)) return;
+    if (has_classes) {
+      scores[t][f] = Objective<float>(network, {}, 1).outputs(held_out_[f], study_.executor);
+    } else {
+      const model::Units units = trial.method == Trial::Method::self_organized
+                                     ? trial.initial
+                                     : trainer_.units(network, trial.initial);
+      paths[t][f] = RidgePath(units, trial.params.degree, folds_[f], study_);
+    }
+  });
+  for (Index t = 0; t < n_trials; ++t) {
+    Trial& trial = trials[t];
+    if (std::ranges::all_of(trial.networks, is_sound))
+      trial.validation =
+          has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t], study_.executor);
+    record(trial);
+  }
+}
+
+const model::Units& Trials::initial_units(Index size) {
+  auto [entry, is_new] = initial_units_.try_emplace(size);
+  if (is_new) entry->second = organizer_.initial_units(size);
+  if (is_new && keeps_estimate(study_.options)) entry->second = express(entry->second, study_.options);
+  return entry->second;
+}
+
+std::vector<Trial> Trials::train(const std::vector<Hyperparameters>& candidates) {
+  std::vector<Trial> trials;
+  for (const Hyperparameters& params : candidates) {
+    const Index d = study_.X.cols();
+    if (params.local == LocalMetric::full)
+      require_memory(8.0 * (2 * std::ssize(folds_) + 6) * params.size * d * d,
+                     concat("training a ", d, " × ", d, " matrix for each of ", params.size, " centres"),
+                     "use fewer centres or a shared covariance");
+    if (params.has_projection) trainer_.prepare_projection();
+    trials.push_back({params, Trial::Method::adam, initial_units(params.size)});
+  }
+  run(trials, [&](const Trial& trial, Index fold, Random& random, Trace& trace) {
+    const Schedule schedule = trainer_.schedule(trial.params, trial.initial, training_[fold].n_rows());
+    return adamw(trainer_.start(trial.initial, trial.params), training_[fold], schedule, random, trace,
+                 study_.executor);
+  });
+  return trials;
+}
+
+Trial Trials::doubled(const Trial& trial) {
+  Hyperparameters params = trial.params;
+  params.size *= 2;
+  params.decay *= 1.3;  // more units can follow the noise further
+  if (!trainer_.can_split(params)) return train({params})[0];
+  std::vector<Trial> trials{{params, Trial::Method::adam, trial.initial}};
+  trials[0].stages = trial.stages;
+  run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
+    Schedule schedule = trainer_.schedule(params, trial.initial, training_[fold].n_rows());
+    schedule.n_steps = ceil_div(3 * schedule.n_steps, 5);
+    return adamw(split(trial.networks[fold], 10 * schedule.rates[kCenters], random), training_[fold],
+                 schedule, random, trace, study_.executor);
+  });
+  return trials[0];
+}
+
+Trial Trials::self_organized() {
+  // Beyond the smallest sizes, fixed units are a match for trained ones only where their error falls steeply.
+  constexpr double kNeededGain = 3;
+  const FitOptions& options = study_.options;
+  model::Units units =
+      study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
+  if (keeps_estimate(options)) units = express(std::move(units), options);
+  Hyperparameters params{.size = units.count(), .local = LocalMetric::scalar, .moves_units = false};
+  if (study_.sample.n_classes() > 0) {
+    params.degree = options.degree.value_or(plain_degree(options));
+    Trial trial{params, Trial::Method::self_organized, units};
+    trial.validation = validate_log_loss(units, params.degree, folds_, study_);
+    record(trial);
+    return trial;
+  }
+  params.degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random), options,
+                                 options.degree, options.ridge, false, study_.executor)
+                      .degree();
+  std::vector<Trial> trials{{params, Trial::Method::self_organized, std::move(units)}};
+  run(trials,
+      [&](const Trial& trial, Index, Random&, Trace&) { return trainer_.start(trial.initial, params); });
+  return trials[0];
+}
+
+Index Trials::polish_iterations(const Hyperparameters& params) const {
+  const Index affordable = affordable_polish(
+      trainer_, params,
+      std::min(kPolishedRows, study_.sample.size()) * std::max<Index>(std::ssize(folds_) / 2, 1));
+  return std::min(affordable, study_.options.max_iter.value_or(affordable));
+}
+
+std::optional<Trial> Trials::polished(const Trial& trial, const Hyperparameters& params) {
+  constexpr Index kWorthwhile = 15;
+  const Index n_iterations = polish_iterations(params);
+  if (n_iterations < kWorthwhile) return {};
+  if (params.has_projection) trainer_.prepare_projection();
+  std::vector<Trial> trials{{params, Trial::Method::polished, trial.initial}};
+  trials[0].stages = trial.stages;
+  run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
+    const Network start =
+        trial.method == Trial::Method::adam ? trial.networks[fold] : trainer_.start(trial.initial, params);
+    return polish(start, trial.initial, params, folds_[fold].training.subsample(kPolishedRows, random),
+                  n_iterations, trainer_, study_, trace);
+  });
+  return trials[0];
+}
+
+LayerChoice Trials::finish(const Trial& trial) {
+  constexpr Index kMostCells = 25'000'000, kCellsPerRow = 40;  // a row costs its indices too
+  History history = history_;
+  history.chosen = trial.number;
+  keep_stages(history, trial);
+  // Fixed units are better judged by leaving rows out one at a time, or by folds that they were not chosen
+  // on.
+  if (trial.method == Trial::Method::self_organized)
+    return {.units = trial.initial,
+            .covariance = Covariance::diagonal,
+            .degree = trial.params.degree,
+            .history = std::move(history)};
+  LayerChoice choice{{}, covariance_of(trial.networks[0]), trial.params.degree};
+  choice.validation = trial.validation;
+  choice.history = std::move(history);
+  study_.say("training ", trial.params.describe(), " on all rows");
+  Network network = trial.networks[0];
+  Trace trace;
+  if (trial.method == Trial::Method::polished) {
+    choice.n_iterations = polish_iterations(trial.params);
+    network =
+        polish(network, trial.initial, trial.params, study_.sample.subsample(kPolishedRows, study_.random),
+               choice.n_iterations / 2, trainer_, study_, trace);
+  } else {
+    const data::Samples chosen =
+        study_.all.subsample(std::max(kMostCells / (study_.X.cols() + study_.all.n_outputs() + kCellsPerRow),
+                                      study_.sample.size()),
+                             study_.random);
+    const Batches<float> data(chosen.select(study_.random.permutation(chosen.size())), trainer_.scaling(),
+                              study_.targets);
+    Schedule schedule = trainer_.schedule(trial.params, trial.initial, data.n_rows());
+    choice.n_iterations = std::max<Index>(
+        schedule.n_steps * schedule.blocks_per_step / std::max(data.n_blocks(), schedule.blocks_per_step), 1);
+    // The first fold's network has come most of the way.
+    schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
+    for (double& rate : schedule.rates) rate *= 0.7;
+    network = adamw(network, data, schedule, study_.random, trace, study_.executor);
+  }
+  if (is_sound(network)) {
+    add_stage(choice.history.stages, "final", trace);
+  } else {
+    network = trial.networks[0];
+  }
+  choice.units = trainer_.units(network, trial.initial);
+  if (study_.sample.n_classes() > 0)
+    choice.readout = to_readout(network, trainer_.scaling(), study_.targets, trial.params.degree);
+  return choice;
+}
+
+}  // namespace rbfnet::train

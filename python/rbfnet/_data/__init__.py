@@ -1,0 +1,1 @@
+"""Users' arrays and labels, checked and converted."""

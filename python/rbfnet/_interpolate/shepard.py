@@ -1,0 +1,90 @@
+"""Inverse-distance weighting."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._data.inputs import Floats, as_columns, as_integer, as_non_negative, as_table, as_threads
+from .._estimator.mixins import Regressor
+from .._io.storage import Storable
+
+
+class _Samples:
+    """The core's copy of the samples, which pickles as the arguments that rebuild it."""
+
+    def __init__(
+        self, X: ArrayLike, y: ArrayLike, n_neighbors: int, power: float, n_threads: int | None = None
+    ) -> None:
+        rows, targets = as_table(X, "X"), as_columns(y, "y")
+        self.n_features, self.output_shape = rows.shape[1], targets.shape[1:]
+        self.core = _core.Shepard(
+            rows,
+            targets,
+            as_integer(n_neighbors, "n_neighbors"),
+            as_non_negative(power, "power"),
+            as_threads(n_threads),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        core = self.core
+        y = core.values.reshape(-1, *self.output_shape)
+        return {"X": core.points, "y": y, "n_neighbors": core.n_neighbors, "power": core.power}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(_Samples(**state)))
+
+
+@dataclass(eq=False, repr=False)
+class Shepard(Regressor, Storable, stored_as="Shepard"):
+    """The mean of the nearest samples' values, each weighted by distance ** -power.
+
+    Distances are Euclidean, in the units of `X`. On a sample the result is its value, or the mean of all the
+    samples in that place. Results never leave the range of `y`.
+
+    Parameters
+    ----------
+    n_neighbors : how many samples to average, or all if there are fewer. Ties go to the earlier row.
+    power : 0 weights them equally, and a high power favours the nearest
+    n_threads : None for the cores that this process may use, or an int
+
+    Attributes
+    ----------
+    n_features_in_, feature_names_in_
+    """
+
+    n_neighbors: int = 4
+    power: float = 1.0
+    _: KW_ONLY
+    n_threads: int | None = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Keep a copy of the samples and index them. `y` is (n,) or (n, k)."""
+        self._require_targets(y)
+        samples = _Samples(X, y, self.n_neighbors, self.power, self.n_threads)
+        self._commit(X, samples.n_features, _samples_=samples)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The weighted means, in the shape of `y`; float32 if `X` is."""
+        state = self._fitted()
+        samples: _Samples = state["_samples_"]
+        means = samples.core.predict(self._queries(X, state), as_threads(self.n_threads))
+        return means if samples.output_shape else means[:, 0]
+
+    def _store(self, archive: _core.Archive) -> dict[str, Any]:
+        state = self._fitted()
+        return {
+            "parameters": self._stored_parameters(state),
+            "feature_names": state.get("feature_names_in_"),
+            "samples": state["_samples_"].__getstate__(),
+        }
+
+    @classmethod
+    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
+        shepard, samples = cls(**state["parameters"]), _Samples(**state["samples"])
+        shepard._commit(None, samples.n_features, _samples_=samples)
+        if state["feature_names"] is not None:
+            shepard.feature_names_in_ = state["feature_names"]
+        return shepard

@@ -1,0 +1,1 @@
+"""Fitted networks and their evaluation."""

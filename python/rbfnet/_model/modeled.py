@@ -1,0 +1,76 @@
+"""What the estimators that fit a `Model` share: its attributes, its evaluation and its storage."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._data.inputs import Floats, as_numbers
+from .._estimator.mixins import Supervised
+from .._io.storage import Storable
+from .model import Model
+
+_STORED = ("report_", "ridge_", "n_iter_", "feature_names_in_", "classes_")
+
+
+def of_model(name: str) -> Any:
+    return property(lambda self: getattr(self._fitted()["model_"], name), doc=f"`model_.{name}`")
+
+
+class Modeled(Supervised, Storable):
+    n_threads: int | None
+    model_: Model
+    centers_ = of_model("centers")
+    weights_ = of_model("weights")
+    sigma_ = of_model("sigma")
+    counts_ = of_model("counts")
+
+    def _outputs(self, X: ArrayLike, state: dict[str, Any], out: Floats | None = None) -> Floats:
+        model: Model = state["model_"]
+        if type(X) is np.ndarray and out is None:  # for a few rows, the checks would cost more than the sums
+            result = model._core.predict_quickly(X, model._output_shape != ())
+            if result is not None:
+                return result
+        return model.predict(self._queries(X, state, as_numbers), out, self.n_threads)
+
+    def gradient(self, X: ArrayLike) -> Floats:
+        """The derivatives of the outputs (a classifier's scores) by the features: (n, d) or (n, k, d)."""
+        return self.value_and_gradient(X)[1]
+
+    def value_and_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
+        """The outputs and `gradient`, in one pass."""
+        state = self._fitted()
+        model: Model = state["model_"]
+        return model.value_and_gradient(self._queries(X, state), self.n_threads)
+
+    def _store(self, archive: _core.Archive) -> dict[str, Any]:
+        state = self._fitted()
+        self._store_own(archive, state)
+        return {
+            "parameters": self._stored_parameters(state),
+            "attributes": {name: state[name] for name in _STORED if name in state},
+            "model": state["model_"]._store(archive),
+        }
+
+    @classmethod
+    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
+        estimator, model = cls(**state["parameters"]), Model._restore(archive, state["model"])
+        attributes = {name: value for name, value in state["attributes"].items() if name in _STORED}
+        vars(estimator).update(attributes, model_=model, n_features_in_=model._core.n_features)
+        estimator._restore_own(archive, model._core.n_outputs)
+        return estimator
+
+    def _store_own(self, archive: _core.Archive, state: dict[str, Any]) -> None:
+        """Add what only this class has."""
+
+    def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
+        """Finish `_restore` with what only this class has."""
+
+    def _require_class_outputs(self, shape_for: Callable[[int], tuple[int, ...]]) -> None:
+        (n_classes,), n_outputs = vars(self)["classes_"].shape, self.model_._core.n_outputs
+        if n_classes == 0 or self.model_._output_shape != shape_for(n_classes):
+            raise ValueError(
+                f"the model file is malformed: it has {n_classes} classes for {n_outputs} scores"
+            )

@@ -1,0 +1,174 @@
+"""The RBF network for classification."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._data.inputs import (
+    Floats,
+    Numbers,
+    as_numbers,
+    as_output,
+    as_sample_weights,
+    as_table,
+    as_threads,
+    result_type,
+)
+from .._data.labels import as_labels, sorted_classes, weighted_classes, weighted_codes
+from .._estimator.mixins import Classifier
+from .._model.units import for_each_block
+from .._stream.stream import Block, score_shape, unsolved
+from .network import Network
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
+    """A radial-basis-function network with a softmax output and calibrated probabilities.
+
+    It takes labels of any type, and has the parameters and attributes of `RBFNetwork`. Its loss is the log
+    loss, and `target_error` is the RMSE of its probabilities.
+
+    Parameters
+    ----------
+    class_weight : None, "balanced", or a dict from label to a factor on that class's sample weights
+
+    Attributes
+    ----------
+    classes_ : the sorted labels
+    model_ : the `Model` that computes `decision_function`
+    """
+
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the labels `y`. Sample weights multiply the loss, and rows of weight 0 are dropped."""
+        self._require_targets(y)
+        rows = as_table(X, "X", as_numbers)
+        classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
+        # A single class has nothing to tell apart, and is fitted as the constant score 0.
+        n_classes = len(classes) if len(classes) > 1 else 0
+        fitted = self._train(Block(rows, codes, weights), n_classes, score_shape(n_classes))
+        self._commit(X, rows.shape[1], classes_=classes, **fitted)
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows to the fit. The hidden layer of the first fit stays, and the weights follow all rows.
+
+        The first call needs `classes`, every label that will ever come, unless `fit` came before it.
+        A block that raises changes nothing.
+        """
+        known = vars(self).get("classes_")
+        given = known if classes is None else sorted_classes(as_labels(classes, "classes"))
+        if given is None:
+            raise ValueError("classes must be passed on the first call to partial_fit, but is None")
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"class_weight must be None or a dict for partial_fit, which cannot count the rows to come, "
+                f"but is {self.class_weight!r}"
+            )
+        if known is None and self._start(X, y, given, sample_weight):
+            return self
+        if given.tolist() != (first := vars(self)["classes_"].tolist()):
+            raise ValueError(f"classes must be {first} as in the first fit, but is {given.tolist()}")
+        self._extend(X, y, sample_weight)
+        return self
+
+    def _start(
+        self, X: ArrayLike, y: ArrayLike, classes: NDArray[Any], sample_weight: ArrayLike | None
+    ) -> bool:
+        self._require_targets(y)
+        rows, n_threads = as_table(X, "X", as_numbers), as_threads(self.n_threads)
+        block = self._labelled(rows, y, sample_weight, classes)
+        present, codes, weights = weighted_classes(block.targets, len(rows), block.weights)
+        n_present = len(present) if len(present) > 1 else 0
+        params = self._unsupervised(len(rows)) if len(present) == 1 < len(classes) else {}
+        fitted = self._train(Block(rows, codes, weights), n_present, score_shape(n_present), **params)
+        if len(present) < len(classes):  # only its hidden layer is of use
+            stream = fitted["_stream"]
+            stream = stream.with_core(stream.core.emptied_for_classes(len(classes), n_threads))
+            fitted = unsolved(fitted, stream.with_block(block, n_threads))
+        return self._commit_first_block(X, rows.shape[1], classes_=classes, **fitted)
+
+    def _unsupervised(self, n_rows: int) -> dict[str, Any]:
+        """Parameters for rows of one class, which say nothing about the size or the widths that will do."""
+        params: dict[str, Any] = {"refine": False, "target_error": None}
+        if self.n_centers == "auto" and isinstance(self.centers, str) and self.centers != "all":
+            params["n_centers"] = min(n_rows, 64)
+        if isinstance(self.sigma, str) and self.sigma == "auto" and self.inv_cov is None:
+            params.update(sigma="neighbors", n_neighbors=16)
+        if self.degree == "auto":  # later classes may lie beyond the units' reach
+            params["degree"] = 1
+        return params
+
+    def _block(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
+    ) -> Block:
+        return self._labelled(self._queries(X, state, as_numbers), y, sample_weight, state["classes_"])
+
+    def _labelled(
+        self, rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None, classes: NDArray[Any]
+    ) -> Block:
+        weights = as_sample_weights(sample_weight, len(rows))
+        return Block(rows, *weighted_codes(as_labels(y), classes, len(rows), weights, self.class_weight))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Log probabilities up to a constant, (n, classes); for two classes, the second's log odds."""
+        return self._outputs(X, self._fitted())
+
+    def predict(self, X: ArrayLike, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """The most probable label of each row. `out` must have the dtype of `classes_`."""
+        state = self._fitted()
+        rows, classes = self._queries(X, state, as_numbers), state["classes_"]
+        labels = (
+            np.empty(len(rows), classes.dtype)
+            if out is None
+            else as_output(out, (len(rows),), rows, classes.dtype)
+        )
+
+        def choose(floats: Floats, at: slice) -> None:
+            scores = self._finite_scores(floats, state)
+            labels[at] = classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+        for_each_block(rows, rows.shape[1] + len(classes), choose)
+        return labels
+
+    def _finite_scores(self, rows: Numbers, state: dict[str, Any]) -> Floats:
+        """Far from the data, scores can outgrow float32 and still rank the classes."""
+        scores = self._outputs(rows, state)
+        if np.isfinite(scores).all():
+            return scores
+        if scores.dtype == np.float64:
+            raise ValueError(
+                "X must lie near enough to the centers for the scores to fit in float64, but does not"
+            )
+        return self._finite_scores(rows.astype(np.float64), state)
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        state = self._fitted()
+        rows = self._queries(X, state, as_numbers)
+        scores = self._finite_scores(rows, state)
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros_like(scores), scores])[:, : len(state["classes_"])]
+        with np.errstate(under="ignore", over="ignore"):  # both mean a probability of 0
+            scores -= scores.max(axis=1, keepdims=True)
+            scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+            return scores.astype(result_type(rows), copy=False)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each of `classes_`, calibrated on rows held out from training."""
+        with np.errstate(under="ignore"):
+            return np.exp(self.predict_log_proba(X))
+
+    def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
+        self._require_class_outputs(score_shape)
+        super()._restore_own(archive, n_outputs)

@@ -1,0 +1,117 @@
+"""The RBF network for regression."""
+
+import math
+from typing import Any, Literal, Self, overload
+
+from numpy.typing import ArrayLike
+
+from .._data.inputs import Floats, Numbers, as_columns, as_numbers, as_sample_weights, as_table, as_threads
+from .._estimator.mixins import Regressor
+from .._stream.stream import Block, unsolved
+from .network import Network
+
+
+class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
+    """A radial-basis-function network for regression. `RBFNetwork().fit(X, y)` needs no scaling or tuning.
+
+    Numbers and arrays that you give are kept. "auto" and the named strategies are starting points, which
+    training refines unless `refine=False`. Everything is in the units of `X` and `y`.
+
+    Parameters
+    ----------
+    n_centers : "auto" (the smallest network within noise of the best), or an int
+    centers : "kmeans", "online_kmeans", "random", "greedy", "all" (kept), or an (m, d) array
+    basis, norm : as for `Model`
+    covariance : the form of the metric to estimate: "auto", "spherical" (plain distance in raw units),
+        "diagonal", "full", or for each centre "local_diagonal" or "local_full"
+    sigma : "auto", "max_distance", "neighbors", a number, (m,) per centre, (1, d) per feature, or (m, d)
+    n_neighbors : the centres that `sigma="neighbors"` measures to
+    inv_cov : None, (d, d) or (m, d, d). It, or a numeric `sigma` alone, fixes the whole metric.
+    ridge : "auto", or λ in Σ sample_weight · ‖error‖² + λ‖weights‖²
+    degree : of the unpenalised polynomial tail: "auto", -1 (none), 0 (a bias) or 1
+    normalize : False, True, or "counts" (each unit weighted by the size of its cluster)
+    refine : True, False, or "all" (given numbers too are only a start)
+    solver : "cholesky", or "gradient" for output weights by descent
+    target_error : None, or a training RMSE to reach by adding centres, up to `n_centers`
+    max_iter : None, or the most passes over the rows that any one optimisation may take
+    random_state : the seed. One seed gives the same bits on any number of threads.
+    n_threads : None for the cores that this process may use, or an int
+    verbose : whether to print progress
+
+    Attributes
+    ----------
+    model_ : the fitted `Model`, which `centers_`, `weights_`, `bias_`, `linear_`, `sigma_`, `inv_cov_` and
+        `counts_` rebuild
+    report_ : a dict of what was chosen, the validation error, any repairs, and the seconds of each stage
+    ridge_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped."""
+        self._require_targets(y)
+        block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
+        self._commit(X, block.rows.shape[1], **self._train(block, 0, block.targets.shape[1:]))
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add rows to the fit. The first fit's hidden layer stays, and the weights are those of all rows.
+
+        They are solved when next needed, so small blocks are cheap. A block that raises changes nothing.
+        """
+        if "n_features_in_" in vars(self) or not self._start(X, y, sample_weight):
+            self._extend(X, y, sample_weight)
+        return self
+
+    def _start(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> bool:
+        self._require_targets(y)
+        block, n_threads = (
+            _as_block(as_table(X, "X", as_numbers), y, sample_weight),
+            as_threads(self.n_threads),
+        )
+        fitted = self._train(block, 0, block.targets.shape[1:])
+        stream = fitted["_stream"]
+        if not stream.core.has_root and stream.core.needs_root(len(block.rows), n_threads):
+            fitted = unsolved(
+                fitted, stream.with_core(stream.core.emptied(True)).with_block(block, n_threads)
+            )
+        return self._commit_first_block(X, block.rows.shape[1], **fitted)
+
+    def _block(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
+    ) -> Block:
+        block = _as_block(self._queries(X, state, as_numbers), y, sample_weight)
+        shape = state["_stream"].last["model_"]._output_shape
+        if math.prod(block.targets.shape[1:]) != math.prod(shape):
+            raise ValueError(
+                f"y must have shape {(len(block.rows), *shape)} as in the first fit, "
+                f"but has shape {block.targets.shape}"
+            )
+        return block
+
+    @overload
+    def predict(
+        self, X: ArrayLike, return_std: Literal[False] = False, *, out: Floats | None = None
+    ) -> Floats: ...
+    @overload
+    def predict(
+        self, X: ArrayLike, return_std: Literal[True], *, out: Floats | None = None
+    ) -> tuple[Floats, Floats]: ...
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, *, out: Floats | None = None
+    ) -> Floats | tuple[Floats, Floats]:
+        """The predictions, in the shape of `y`; float32 if `X` is.
+
+        With `return_std`, also the spread of a new observation about each, noise included: ±1.96 of it covers
+        about 95% of them. It grows away from the data.
+        """
+        state = self._fitted()
+        if not return_std:
+            return self._outputs(X, state, out)
+        rows = self._queries(X, state)
+        mean = self._outputs(rows, state, out)
+        return mean, state["_uncertainty"].spread(rows, self.n_threads).reshape(mean.shape)
+
+
+def _as_block(rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None) -> Block:
+    return Block(rows, as_columns(y, "y", as_numbers), as_sample_weights(sample_weight, len(rows)))
