@@ -18,6 +18,7 @@ train::Network read_network(const py::dict& given) {
   network.basis = parse_option<Basis>("basis", given["basis"].cast<std::string>(), kBasisNames);
   network.norm = parse_option<Norm>("norm", given["norm"].cast<std::string>(), kNormNames);
   network.local = parse_option<LocalMetric>("local", given["local"].cast<std::string>(), kLocalNames);
+  network.has_slopes = true;
   network.normalize = given["normalize"].cast<bool>();
   network.counts = given["counts"].cast<std::vector<double>>();
   for (const auto& [name, member] : kParameters) network.*member = to_matrix(given[name].cast<Doubles>());
@@ -34,7 +35,7 @@ double differentiate(train::Network& network, const train::PerGroup<bool>& train
   data::TargetScaling targets(samples);
   for (auto* origin : {&scaling.origin, &targets.origin}) std::ranges::fill(*origin, 0);
   for (auto* spread : {&scaling.spread, &targets.spread}) std::ranges::fill(*spread, 1);
-  train::Objective<T> objective(network, trained, kSlices);
+  train::Objective<T> objective(network, train::loss_for(samples), trained, kSlices);
   const double loss = objective.evaluate(train::Batches<T>(samples, scaling, targets), true, executor);
   objective.layout().unpack(objective.gradient, network);
   return loss;
@@ -45,7 +46,7 @@ double differentiate(train::Network& network, const train::PerGroup<bool>& train
 void bind_objective(py::module_& module) {
   module.def("training_loss", [](const py::dict& given, const train::PerGroup<bool>& trained,
                                  const py::array& X, const py::array& y, const Doubles& weights,
-                                 Index n_classes) {
+                                 std::optional<Index> n_classes) {
     train::Network network = read_network(given);
     Executor executor(1);
     const Table rows = as_table(X);

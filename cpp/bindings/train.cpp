@@ -25,8 +25,8 @@ train::FitOptions to_options(const py::dict& given) {
       .n_neighbors = given["n_neighbors"].cast<Index>(),
       .ridge = given["ridge"].cast<std::optional<double>>(),
       .degree = given["degree"].cast<std::optional<int>>(),
-      .normalize = train::Normalize(given["normalize"].cast<int>()),
-      .refine = train::Refine(given["refine"].cast<int>()),
+      .normalize = parse_option<train::Normalize>("normalize", name("normalize"), train::kNormalizeNames),
+      .refine = parse_option<train::Refine>("refine", name("refine"), train::kRefineNames),
       .solver = parse_option<train::Solver>("solver", name("solver"), train::kSolverNames),
       .target_error = given["target_error"].cast<std::optional<double>>(),
       .max_iter = given["max_iter"].cast<std::optional<Index>>(),
@@ -67,7 +67,7 @@ void bind_train(py::module_& module) {
       });
 
   module.def("fit", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
-                       Index n_classes, const py::dict& given, Index n_threads) {
+                       std::optional<Index> n_classes, const py::dict& given, Index n_threads) {
     const train::FitOptions options = to_options(given);
     const Source features = as_source(X), targets = as_source(y);
     auto [result, sums] = without_gil(n_threads, [&](Executor& executor) {
@@ -82,7 +82,7 @@ void bind_train(py::module_& module) {
   });
 
   module.def("fit_parzen", [](const py::array& X, const py::array& y, const std::optional<Doubles>& weights,
-                              Index n_classes, const std::optional<Doubles>& sigma,
+                              std::optional<Index> n_classes, const std::optional<Doubles>& sigma,
                               std::optional<Index> n_centers, std::uint64_t seed, Index n_threads) {
     const parzen::ParzenOptions options{to_matrix(sigma), n_centers, seed};
     const Source features = as_source(X), targets = as_source(y);

@@ -86,7 +86,7 @@ class Tally:
 class Stream:
     def __init__(self, archive: Archive, model: Model, /) -> None: ...
     n_rows: int
-    n_classes: int
+    n_classes: int | None
     has_root: bool
     def put(self, archive: Archive, /) -> None: ...
     def with_rows(self, X: Numbers, y: Numbers, weights: Floats | None, n_threads: int, /) -> Stream: ...
@@ -174,7 +174,7 @@ def fit(
     X: Floats,
     y: Floats,
     sample_weight: Floats | None,
-    n_classes: int,
+    n_classes: int | None,
     options: dict[str, Any],
     n_threads: int,
     /,
@@ -183,7 +183,7 @@ def fit_parzen(
     X: Floats,
     y: Floats,
     sample_weight: Floats | None,
-    n_classes: int,
+    n_classes: int | None,
     sigma: Floats | None,
     n_centers: int | None,
     seed: int,

@@ -31,7 +31,7 @@ class _Parzen(Modeled):
     random_state: int | None = 0
     n_threads: int | None = None
 
-    def _train(self, rows: Floats, targets: Floats, weights: Floats | None, n_classes: int) -> Model:
+    def _train(self, rows: Floats, targets: Floats, weights: Floats | None, n_classes: int | None) -> Model:
         core = _core.fit_parzen(
             rows,
             targets,
@@ -66,7 +66,7 @@ class GRNN(_Parzen, Regressor, stored_as="GRNN"):
         self._require_targets(y)
         rows, targets = as_table(X, "X"), as_columns(y, "y")
         weights = as_sample_weights(sample_weight, len(rows))
-        self._commit(X, rows.shape[1], model_=self._train(rows, targets, weights, 0))
+        self._commit(X, rows.shape[1], model_=self._train(rows, targets, weights, None))
         return self
 
     def predict(self, X: ArrayLike, *, out: Floats | None = None) -> Floats:

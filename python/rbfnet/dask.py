@@ -120,7 +120,7 @@ def _sum_all_rows(learner: Network, partitions: list[Delayed], n_rows: int) -> N
     state, n_threads = learner._fitted(), learner.n_threads or 0
     stream = state["_stream"]
     # A classifier keeps the sample's sums, which hold its weights where other rows say nothing.
-    if stream.core.n_classes == 0:
+    if stream.core.n_classes is None:
         stream = stream.with_core(stream.core.emptied(stream.core.needs_root(n_rows, n_threads)))
     shared = delayed(_Tallier(type(learner), unsolved(state, stream)), traverse=False)
     total = _in_a_tree(_merge_tallies, [delayed(_Tallier.tally)(shared, part) for part in partitions])

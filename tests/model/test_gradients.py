@@ -178,7 +178,7 @@ def training_loss(network, X, y, sample_weight, n_classes):
         phi = phi * (network["counts"] or 1)
         phi /= phi.sum(axis=1, keepdims=True)
     outputs = phi @ network["weights"] + X @ network["tail"][:, :-1].T + network["tail"][:, -1]
-    if n_classes == 0:
+    if n_classes is None:
         return np.average(((outputs - y) ** 2).sum(axis=1), weights=sample_weight)
     scores = np.column_stack([np.zeros(len(X)), outputs]) if n_classes == 2 else outputs
     losses = np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(X)), y.astype(int)]
@@ -198,10 +198,10 @@ def random_step(rng, network, name, part):
 
 
 def check_training(
-    rng, dtype, form, basis="gaussian", norm="euclidean", normalize=False, n_classes=0, n=53, m=5, d=3, k=2
+    rng, dtype, form, basis="gaussian", norm="euclidean", normalize=False, n_classes=None, n=53, m=5, d=3, k=2
 ):
     local, has_projection = form
-    k = {0: k, 2: 1}.get(n_classes, n_classes)
+    k = {None: k, 2: 1}.get(n_classes, n_classes)
     rank = d if norm == "manhattan" or not has_projection else max(d - 1, 1)
     network = dict(
         basis=basis,
@@ -241,7 +241,7 @@ def test_training_gradient_of_every_basis(rng, dtype, basis, norm):
         check_training(rng, dtype, ("diagonal", False), basis, norm, normalize)
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("n_classes", [None, 2, 4])
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_training_gradient_of_every_form_and_loss(rng, dtype, form, norm, n_classes):

@@ -128,9 +128,7 @@ def test_the_closed_loop_loss_and_its_derivatives_are_those_of_the_free_run(rng)
 
     def errors(weights):
         out = np.empty((60, 2))
-        _core.Rmlp(shape, weights, np.zeros(3)).simulate(
-            [signals[:, 0]], [signals[:2, 1:]], [out], "y", 1
-        )
+        _core.Rmlp(shape, weights, np.zeros(3)).simulate([signals[:, 0]], [signals[:2, 1:]], [out], "y", 1)
         return (out - signals[:, 1:])[2:].ravel()
 
     jacobian = (

@@ -97,7 +97,7 @@ int fit_values(const Q* x, Index n_rows, Index n_features, const Q* y, Index n_o
     Executor executor(options.n_threads);
     const auto rows = as_view(x, n_rows, n_features, "x");
     const auto targets = as_view(y, n_rows, as_integer(n_outputs, "n_outputs", 1), "y");
-    return train({rows, targets, as_sample_weights(sample_weight, n_rows), 0, executor}, options, executor);
+    return train({rows, targets, as_sample_weights(sample_weight, n_rows), {}, executor}, options, executor);
   });
 }
 

@@ -12,7 +12,7 @@ std::vector<Fold> make_folds(const Samples& samples, Random random) {
   const Index n_folds = n < 600 ? stride : n < 2000 ? 4 : n < 7000 ? 2 : 1;
   const std::vector<Index> shuffled = random.permutation(n);
   std::vector<Index> dealt = shuffled, part(n);
-  if (samples.n_classes() > 0)
+  if (samples.has_labels())
     std::ranges::stable_sort(dealt, {}, [&](Index row) { return samples.label(row); });
   for (Index i = 0; i < n; ++i) part[dealt[i]] = i % stride;
 

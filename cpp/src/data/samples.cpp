@@ -7,8 +7,8 @@
 
 namespace rbfnet::data {
 
-Samples::Samples(const Source& X, const Source& y, std::span<const double> weights, Index n_classes,
-                 Executor& executor)
+Samples::Samples(const Source& X, const Source& y, std::span<const double> weights,
+                 std::optional<Index> n_classes, Executor& executor)
     : X_(X), y_(y), n_classes_(n_classes), all_weights_(weights) {
   require(X.rows() > 0, "X has 0 sample(s) (shape=(0, ", X.cols(), ")) while a minimum of 1 is required");
   require(X.cols() > 0, "X has 0 feature(s) (shape=(", X.rows(), ", 0)) while a minimum of 1 is required.");
@@ -52,6 +52,14 @@ Matrix<double> Samples::targets(Index first, Index count) const {
   return targets;
 }
 
+Matrix<double> Samples::given_targets() const {
+  Matrix<double> y(size(), y_.cols());
+  CancellationPoll poll;
+  for (Index i = 0; i < size(); ++i, poll(y.cols()))
+    for (Index o = 0; o < y.cols(); ++o) y(i, o) = y_(row(i), o);
+  return y;
+}
+
 Samples Samples::select(std::span<const Index> positions) const {
   std::vector<Index> rows;
   std::vector<double> selected_weights;
@@ -74,20 +82,20 @@ Samples Samples::in_weight_units(double unit) const {
 
 Samples Samples::subsample(Index most, Random& random) const {
   if (size() <= most) return *this;
-  if (n_classes_ == 0) {
+  if (!n_classes_) {
     std::vector<Index> positions = random.sample(size(), most);
     std::ranges::sort(positions);
     return select(positions);
   }
   // Each class is thinned by its own factor, and its remaining rows weigh that much more.
-  std::vector<Index> unseen(n_classes_), wanted(n_classes_), positions;
+  std::vector<Index> unseen(*n_classes_), wanted(*n_classes_), positions;
   CancellationPoll poll;
   for (Index i = 0; i < size(); ++i, poll()) ++unseen[label(i)];
   const std::vector<Index> sizes = unseen;
   const auto quota = [&](Index c) {
-    return std::min(sizes[c], std::max(ceil_div(most * sizes[c], size()), ceil_div(most, 8 * n_classes_)));
+    return std::min(sizes[c], std::max(ceil_div(most * sizes[c], size()), ceil_div(most, 8 * *n_classes_)));
   };
-  for (Index c = 0; c < n_classes_; ++c) wanted[c] = quota(c);
+  for (Index c = 0; c < *n_classes_; ++c) wanted[c] = quota(c);
   for (Index i = 0; i < size(); ++i, poll()) {
     const Index c = label(i);
     if (random.below(unseen[c]--) < wanted[c]) {

@@ -1,6 +1,7 @@
 // The rows that a fit learns from: the caller's own arrays, or a selection of their rows.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,14 +14,15 @@ class Samples {
  public:
   // Checks the data and leaves out rows of weight 0. With `n_classes`, y is one column of class numbers.
   // The arrays must outlive this and every selection from it.
-  Samples(const Source& X, const Source& y, std::span<const double> weights, Index n_classes,
+  Samples(const Source& X, const Source& y, std::span<const double> weights, std::optional<Index> n_classes,
           Executor& executor);
 
   Index size() const { return rows_.empty() ? X_.rows() : std::ssize(rows_); }
   Index n_features() const { return X_.cols(); }
-  Index n_classes() const { return n_classes_; }
+  bool has_labels() const { return n_classes_.has_value(); }
+  std::optional<Index> n_classes() const { return n_classes_; }
   // Two classes share one output, which is positive for the second.
-  Index n_outputs() const { return n_classes_ == 0 ? y_.cols() : n_classes_ == 2 ? 1 : n_classes_; }
+  Index n_outputs() const { return n_classes_ == 2 ? 1 : n_classes_.value_or(y_.cols()); }
 
   std::span<const double> weights() const {
     return own_weights_.empty() ? all_weights_ : own_weights_;
@@ -35,6 +37,9 @@ class Samples {
   Matrix<double> features() const;
   // Rows of y; for classes, 1 in the output of the row's class and 0 elsewhere.
   Matrix<double> targets(Index first, Index count) const;
+
+  // All rows of y as they were given, so for classes the labels.
+  Matrix<double> given_targets() const;
 
   // Calls `use(row of y, weight)` for each sample in turn.
   template <class Use>
@@ -65,7 +70,7 @@ class Samples {
   Index row(Index i) const { return rows_.empty() ? i : rows_[i]; }
 
   Source X_, y_;
-  Index n_classes_;
+  std::optional<Index> n_classes_;
   std::span<const double> all_weights_;
   std::vector<Index> rows_;  // empty means all
   std::vector<double> own_weights_;

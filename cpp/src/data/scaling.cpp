@@ -28,7 +28,7 @@ Moments winsorized_moments(std::vector<double>& column, CancellationPoll& poll) 
     high = most;
   }
   const double span = high - low;
-  if (span <= 4 * std::numeric_limits<double>::epsilon() * std::abs(high)) return {low, Scaling::kIgnored};
+  if (span <= 4 * std::numeric_limits<double>::epsilon() * std::abs(high)) return {low, 0};
 
   double sum = 0, squares = 0;
   bool is_two_valued = true;
@@ -51,14 +51,15 @@ Scaling::Scaling(const Matrix<double>& X) {
     for (Index i = 0; i < X.rows(); ++i) column[i] = X(i, k);
     const auto [mean, deviation] = winsorized_moments(column, poll);
     origin.push_back(mean);
-    spread.push_back(deviation);
+    is_constant.push_back(deviation == 0);
+    spread.push_back(deviation == 0 ? kIgnored : deviation);
   }
 }
 
 Matrix<double> Scaling::standardize(Matrix<double> X) const {
   CancellationPoll poll;
   for (Index i = 0; i < X.rows(); ++i, poll(X.cols()))
-    for (Index k = 0; k < X.cols(); ++k) X(i, k) = is_constant(k) ? 0 : standardize(X(i, k), k);
+    for (Index k = 0; k < X.cols(); ++k) X(i, k) = is_constant[k] ? 0 : standardize(X(i, k), k);
   return X;
 }
 
@@ -73,7 +74,7 @@ TargetScaling::TargetScaling(const Samples& samples) {
   samples.for_each_target([&](std::span<const double> y, double weight) {
     for (Index o = 0; o < k; ++o) variance[o] += weight / total * std::pow(y[o] - first(0, o) - shift[o], 2);
   });
-  const bool is_regression = samples.n_classes() == 0;
+  const bool is_regression = !samples.has_labels();
   for (Index o = 0; o < k; ++o) {
     deviation.push_back(std::sqrt(variance[o]));
     origin.push_back(is_regression ? first(0, o) + shift[o] : 0);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "data/samples.hpp"
-#include "model/units.hpp"
 
 namespace rbfnet::data {
 
@@ -13,18 +12,12 @@ struct Scaling {
   // feature. For two-valued features it is the gap, so that a rare level does not dominate distances.
   explicit Scaling(const Matrix<double>& X);
 
-  // The spread of a constant feature: so wide that it is ignored, yet within float32's range.
+  // The width along a feature that units ignore. It is within float32's range.
   static constexpr double kIgnored = 1e14;
 
-  // For units whose widths are not the fit's to choose: a constant feature then counts like any other.
-  void respect(const model::Units& units) {
-    for (Index k = 0; k < std::ssize(spread) && units.projection.empty(); ++k)
-      if (is_constant(k) && units.width(0, k) < 1e-3 * kIgnored) spread[k] = units.width(0, k);
-  }
+  std::vector<double> origin, spread;  // a constant feature's spread is kIgnored
+  std::vector<bool> is_constant;
 
-  std::vector<double> origin, spread;
-
-  bool is_constant(Index feature) const { return spread[feature] == kIgnored; }
   double standardize(double x, Index feature) const { return (x - origin[feature]) / spread[feature]; }
   Matrix<double> standardize(Matrix<double> X) const;
 };

@@ -192,15 +192,16 @@ void put_stream(Archive& archive, const stream::Stream& stream) {
   archive.put("stream/degree", Matrix<double>(1, 1, degree));
   archive.put("stream/ridge", Matrix<double>(1, 1, ridge));
   archive.put("stream/revises_ridge", Matrix<double>(1, 1, revises_ridge));
-  archive.put("stream/n_classes", Matrix<double>(1, 1, n_classes));
+  archive.put("stream/n_classes", Matrix<double>(1, 1, n_classes.value_or(0)));
   archive.put("stream/weight_unit", Matrix<double>(1, 1, weight_unit));
 }
 
 stream::Stream get_stream(const Archive& archive, const model::Model& model, Executor& executor) {
   return blaming_the_file([&] {
+    const Index n_classes = get_integer(archive, "stream/n_classes", 0);
     const stream::StreamSettings settings{
         int(get_integer(archive, "stream/degree", -1, 1)), get_size(archive, "stream/ridge"),
-        get_flag(archive, "stream/revises_ridge"), get_integer(archive, "stream/n_classes", 0),
+        get_flag(archive, "stream/revises_ridge"), n_classes > 0 ? std::optional(n_classes) : std::nullopt,
         get_size(archive, "stream/weight_unit")};
     std::vector<double> origin = get_vector(archive, "stream/target_origin");
     require_finite(archive.numbers("stream/target_origin"), "stream/target_origin");
@@ -209,7 +210,7 @@ stream::Stream get_stream(const Archive& archive, const model::Model& model, Exe
     const Index k = model.n_outputs(), n_tail = train::tail_size(settings.degree, model.n_features());
     require(equations.moments.rows() == model.units().count() + n_tail && equations.moments.cols() == k &&
                 equations.n_unpenalized == n_tail && std::ssize(origin) == k && settings.weight_unit > 0 &&
-                (settings.n_classes == 0 || settings.n_classes == std::max<Index>(k, 2)),
+                (!settings.n_classes || settings.n_classes == std::max<Index>(k, 2)),
             "the sums must belong to the model");
     return stream::Stream(model, settings, std::move(origin), std::move(tally), executor);
   });

@@ -68,6 +68,10 @@ std::vector<double> multiples_of_first_row(const Matrix<double>& factors) {
   return multiples;
 }
 
+bool all_equal(std::span<const double> values) {
+  return std::ranges::count(values, values[0]) == std::ssize(values);
+}
+
 // Scaling by it is exact.
 double power_of_two_below(double value) { return value > 0 ? std::ldexp(1.0, std::ilogb(value)) : 1; }
 
@@ -83,6 +87,15 @@ Matrix<double> full_factor(const Units& units, Index center) {
 
 }  // namespace
 
+MetricForm form_of(const Units& units) {
+  if (!units.projection.empty()) return {true, LocalMetric::diagonal};
+  const bool is_full = !has_only_diagonals(units.inv_cov);
+  if (is_full && units.inv_cov.rows() > units.n_features()) return {false, LocalMetric::full};
+  const auto multiples = multiples_of_first_row(diagonal_factors(units, !units.inv_cov.empty() && !is_full));
+  if (multiples.empty()) return {false, is_full ? LocalMetric::full : LocalMetric::diagonal};
+  return {is_full, all_equal(multiples) ? LocalMetric::none : LocalMetric::scalar};
+}
+
 Metric::Metric(const Units& units, Executor& executor) {
   validate(units);
   const Index m = units.count(), d = units.n_features();
@@ -97,11 +110,10 @@ Metric::Metric(const Units& units, Executor& executor) {
   const bool is_full_stack = is_full && units.inv_cov.rows() > d;
   const Matrix<double> diagonals = diagonal_factors(units, !units.inv_cov.empty() && !is_full);
   const auto diagonal = [&](Index center) { return diagonals.row(diagonals.rows() > 1 ? center : 0); };
-  const auto all_equal = [](const auto& values) {
-    return std::ranges::count(values, values[0]) == std::ssize(values);
-  };
 
-  if (const auto multiples = multiples_of_first_row(diagonals); !multiples.empty() && !is_full_stack) {
+  local = form_of(units).local;
+  if (local <= LocalMetric::scalar) {
+    const auto multiples = multiples_of_first_row(diagonals);
     double remainder = 1;
     if (is_full) {
       projection = full_factor(units, 0);
@@ -113,13 +125,12 @@ Metric::Metric(const Units& units, Executor& executor) {
     } else {
       scales.assign(diagonal(0).begin(), diagonal(0).end());
     }
-    local = all_equal(multiples) ? LocalMetric::none : LocalMetric::scalar;
+
     factors = Matrix<double>(m, 1);
     for (Index j = 0; j < m; ++j) factors(j, 0) = remainder * multiples[multiples.size() > 1 ? j : 0];
     return;
   }
 
-  local = is_full ? LocalMetric::full : LocalMetric::diagonal;
   if (is_full) {
     require_memory(40.0 * m * d * d, concat("a ", d, " × ", d, " matrix for each of ", m, " centres"),
                    "share one inv_cov and give sigma per centre or per feature, not both");

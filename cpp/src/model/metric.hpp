@@ -23,4 +23,7 @@ struct Metric {
   bool mixes_features() const { return !projection.empty() || local == LocalMetric::full; }
 };
 
+// The simplest form that expresses the arrays of some units.
+MetricForm form_of(const Units& units);
+
 }  // namespace rbfnet::model

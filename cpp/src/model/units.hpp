@@ -24,6 +24,12 @@ struct Units {
   }
 };
 
+// What all units share of their metric, and what each has of its own.
+struct MetricForm {
+  bool has_projection = false;  // whether the shared part mixes the features
+  LocalMetric local = LocalMetric::scalar;
+};
+
 // The same Euclidean units, with a projection multiplied out into an inv_cov for each centre.
 Units without_projection(Units units);
 

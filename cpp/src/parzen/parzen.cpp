@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <set>
 
+#include "data/distinct.hpp"
 #include "data/scaling.hpp"
 #include "optimize/lbfgs.hpp"
 #include "parzen/leave_one_out.hpp"
@@ -20,18 +20,16 @@ constexpr double kFarOut =
     1e4;  // deviations, beyond which a value would cost expanded distances their digits
 constexpr double kMaxLogWidth = 15;  // narrower widths would too
 
-Index n_values(const data::Samples& samples) {
-  return samples.n_classes() > 0 ? samples.n_classes() : samples.n_outputs();
-}
+Index n_values(const data::Samples& samples) { return samples.n_classes().value_or(samples.n_outputs()); }
 
 Points as_points(const data::Samples& samples) {
   const Index n = samples.size();
   Points points;
   points.X = samples.features();
-  points.values = samples.n_classes() > 0 ? Matrix<double>(n, samples.n_classes()) : samples.targets(0, n);
+  points.values = samples.has_labels() ? Matrix<double>(n, *samples.n_classes()) : samples.targets(0, n);
   CancellationPoll poll;
   for (Index i = 0; i < n; ++i, poll()) {
-    if (samples.n_classes() > 0) points.values(i, samples.label(i)) = 1;
+    if (samples.has_labels()) points.values(i, samples.label(i)) = 1;
     points.weights.push_back(samples.weight(i));
   }
   return points;
@@ -41,12 +39,9 @@ Points as_points(const data::Samples& samples) {
 // They stay apart if they outnumber every feature's values: new rows will then fall on the same places.
 Points without_copies(Points points, bool by_values) {
   Points distinct = pool(points, group_copies(points, by_values));
-  const std::size_t n_copies = points.size() / distinct.size();
-  for (Index f = 0; f < distinct.X.cols(); ++f) {
-    std::set<double> levels;
-    for (Index i = 0; i < distinct.size() && levels.size() <= n_copies; ++i) levels.insert(distinct.X(i, f));
-    if (levels.size() > n_copies) return distinct;
-  }
+  const Index n_copies = points.size() / distinct.size();
+  for (Index f = 0; f < distinct.X.cols(); ++f)
+    if (data::DistinctRows(distinct.X.view().col_range(f, 1)).count() > n_copies) return distinct;
   return points;
 }
 
@@ -54,7 +49,7 @@ Points without_copies(Points points, bool by_values) {
 std::vector<Index> varying_features(const data::Scaling& scaling) {
   std::vector<Index> features;
   for (Index f = 0; f < std::ssize(scaling.spread); ++f)
-    if (!scaling.is_constant(f)) features.push_back(f);
+    if (!scaling.is_constant[f]) features.push_back(f);
   if (features.empty()) features.push_back(0);
   return features;
 }
@@ -131,7 +126,7 @@ class ParzenSearch {
  public:
   ParzenSearch(const data::Samples& samples, const ParzenOptions& options, Executor& executor)
       : options_(options),
-        has_classes_(samples.n_classes() > 0),
+        has_classes_(samples.has_labels()),
         executor_(executor),
         raw_(without_copies(as_points(samples), has_classes_ && options.n_centers)),
         scaling_(raw_.X),
@@ -228,15 +223,15 @@ void validate(const ParzenOptions& options, const data::Samples& samples) {
   for (const double width : options.sigma.values())
     require(width > 0 && std::isfinite(width), "sigma must be positive and finite, but has the value ",
             width);
-  if (options.n_centers)
+  if (options.n_centers && samples.has_labels())
     require(*options.n_centers >= samples.n_classes(), "n_centers must be at least the number of classes, ",
-            samples.n_classes(), ", but is ", *options.n_centers);
+            *samples.n_classes(), ", but is ", *options.n_centers);
   constexpr double kCopiesAtOnce = 6;
   require_memory(kCopiesAtOnce * sizeof(double) * samples.size() * (d + n_values(samples)),
                  concat("a Parzen network on ", samples.size(), " rows with ", n_values(samples), " outputs"),
                  "use fewer rows");
   constexpr double kLargest = 1e290;  // leaves room to sum over all rows
-  if (samples.n_classes() > 0) return;
+  if (samples.has_labels()) return;
   const data::TargetBounds bounds(samples);
   const double largest = std::max(std::ranges::max(bounds.most), -std::ranges::min(bounds.least));
   require(largest <= kLargest, "y must stay within ±", kLargest, ", but reaches ", largest);
@@ -247,7 +242,7 @@ model::Model as_model(Points points, Matrix<double> sigma, const data::Samples& 
   if (std::ranges::count(points.weights, 1.0) < points.size()) readout.counts = std::move(points.weights);
   readout.bias.resize(readout.weights.cols());
   readout.ranges =
-      samples.n_classes() > 0 ? std::vector(samples.n_classes(), 1.0) : data::TargetBounds(samples).ranges();
+      samples.has_labels() ? std::vector(*samples.n_classes(), 1.0) : data::TargetBounds(samples).ranges();
   return model::Model({std::move(points.X), std::move(sigma)}, std::move(readout), executor);
 }
 

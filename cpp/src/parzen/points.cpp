@@ -5,6 +5,7 @@
 
 #include "cluster/kmeans.hpp"
 #include "cluster/rows.hpp"
+#include "data/distinct.hpp"
 
 namespace rbfnet::parzen {
 namespace {
@@ -59,17 +60,15 @@ Points pool(const Points& points, const Grouping& groups) {
 }
 
 Grouping group_copies(const Points& points, bool by_values) {
+  const Matrix<double> keys = by_values ? data::side_by_side(points.X, points.values) : points.X;
+  const data::DistinctRows distinct(keys);
   CancellationPoll poll;
-  const auto precedes = poll.during([&](Index a, Index b) {
-    const Matrix<double>& key =
-        by_values && std::ranges::equal(points.X.row(a), points.X.row(b)) ? points.values : points.X;
-    return std::ranges::lexicographical_compare(key.row(a), key.row(b));
-  });
-  std::vector<Index> order = singletons(points.size());
-  std::ranges::sort(order, precedes);
-  Grouping groups(points.size());
-  for (Index i = 1; i < points.size(); ++i)
-    groups[order[i]] = groups[order[i - 1]] + precedes(order[i - 1], order[i]);
+  Grouping order = singletons(distinct.count()), ranks = order, groups = distinct.numbers;
+  std::ranges::sort(order, poll.during([&](Index a, Index b) {
+    return std::ranges::lexicographical_compare(keys.row(distinct.firsts[a]), keys.row(distinct.firsts[b]));
+  }));
+  for (Index i = 0; i < distinct.count(); ++i) ranks[order[i]] = i;
+  for (Index& group : groups) group = ranks[group];
   return groups;
 }
 

@@ -6,7 +6,7 @@ Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOpti
              Executor& executor) {
   if (fit.sums) {
     auto& [regressors, summary, ridge] = *fit.sums;
-    const StreamSettings settings{regressors.degree(), ridge, !options.ridge, 0, fit.weight_unit};
+    const StreamSettings settings{regressors.degree(), ridge, !options.ridge, {}, fit.weight_unit};
     return {fit.model, settings, std::move(regressors), {std::move(summary), data::TargetBounds(samples)}};
   }
   constexpr Index kCurvatureRows = 20'000;

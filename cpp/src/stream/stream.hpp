@@ -22,7 +22,7 @@ struct StreamSettings {
   int degree;
   double ridge;        // in weight units
   bool revises_ridge;  // whether it was automatic
-  Index n_classes = 0;
+  std::optional<Index> n_classes{};
   double weight_unit = 1;  // sample weights are divided by it
 };
 
@@ -77,7 +77,7 @@ class Stream {
     Index n_rows_in_all, n_blocks;
   };
 
-  bool is_regression() const { return settings_.n_classes == 0; }
+  bool is_regression() const { return !settings_.n_classes; }
   Index chunk_size() const;
   std::vector<Index> chunk(Index index, Index n_rows) const;
   data::Samples in_weight_units(const data::Samples& samples) const;

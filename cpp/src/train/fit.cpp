@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "data/distinct.hpp"
 #include "data/duplicates.hpp"
 #include "train/init/centers.hpp"
 #include "train/init/covariance.hpp"
@@ -39,7 +40,7 @@ Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitO
   const bool is_given = options.has_given_layer() && options.refine != Refine::all;
   Stopwatch watch;
   std::optional<Study> study;
-  if (!is_given || samples.n_classes() > 0 || options.solver == Solver::gradient)
+  if (!is_given || !loss_for(samples).is_quadratic() || options.solver == Solver::gradient)
     study.emplace(samples, options, size, executor);
   LayerChoice choice = is_given ? LayerChoice{given_layer(samples, options)} : choose_layer(*study);
   const Covariance covariance =
@@ -49,9 +50,8 @@ Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitO
     options.progress(
         concat("fitting the weights of ", choice.units.count(), " centres on ", samples.size(), " rows"));
 
-  Fit fit = samples.n_classes() > 0
-                ? fit_classifier(std::move(choice), *study)
-                : fit_regression(std::move(choice), samples, options, study ? &*study : nullptr, executor);
+  Fit fit = study ? study->loss.fit_readout(std::move(choice), *study)
+                  : fit_regression(std::move(choice), samples, options, nullptr, executor);
   fit.report.seconds = {{"hidden_layer", layer_seconds}, {"weights", watch.lap()}};
   if (!options.has_given_shape() || options.refine == Refine::all)
     fit.report.covariance = kCovarianceNames[int(covariance)];
@@ -69,9 +69,7 @@ double training_rmse(const model::Model& model, const data::Samples& samples, Ex
     const Matrix<double> targets = samples.targets(first, outputs.rows());
     for (Index i = 0; i < outputs.rows(); ++i) {
       const auto row = outputs.row(i);
-      // Of two classes, only the second has an output.
-      if (samples.n_classes() > 0)
-        std::copy_n(probabilities(row).end() - row.size(), row.size(), row.begin());
+      loss_for(samples).to_expectations(row);
       for (Index o = 0; o < outputs.cols(); ++o)
         sum += samples.weight(first + i) * std::pow(row[o] - targets(i, o), 2);
     }
@@ -103,8 +101,7 @@ Fit fit_to_target(const data::Samples& samples, const FitOptions& options, Execu
 
 // An interpolant cannot pass through two values at one place.
 void warn_of_duplicates(const data::Samples& samples, Report& report) {
-  Random random(0);
-  const Index count = samples.size() - std::ssize(distinct_rows(samples.features(), samples.size(), random));
+  const Index count = samples.size() - data::DistinctRows(samples.features()).count();
   if (count > 0)
     report.warn(
         concat("X has duplicate rows (", count, " of ", samples.size(), "), whose targets were averaged"));

@@ -6,15 +6,15 @@
 
 namespace rbfnet::train {
 
-History::Stage as_stage(std::string name, const Trace& trace, Index n_targets) {
+History::Stage as_stage(std::string name, const Trace& trace, const Loss& loss, Index n_outputs) {
   constexpr Index kMostStretches = 40;
   const Index n_steps = std::ssize(trace), n_stretches = std::min(kMostStretches, n_steps);
   History::Stage stage{std::move(name)};
   for (Index stretch = 0; stretch < n_stretches; ++stretch) {
     const Index first = stretch * n_steps / n_stretches, end = (stretch + 1) * n_steps / n_stretches;
-    const double loss = std::accumulate(trace.begin() + first, trace.begin() + end, 0.0) / (end - first);
+    const double mean = std::accumulate(trace.begin() + first, trace.begin() + end, 0.0) / (end - first);
     stage.steps.push_back(end);
-    stage.errors.push_back(n_targets > 0 ? std::sqrt(loss / n_targets) : loss);
+    stage.errors.push_back(loss.shown(loss.is_quadratic() ? mean / n_outputs : mean));
   }
   return stage;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/view.hpp"
+#include "train/loss/loss.hpp"
 
 namespace rbfnet::train {
 
@@ -30,7 +31,7 @@ struct History {
   std::vector<Stage> stages;    // of the traced trial, in order
 };
 
-// A trace as a few stretches. `n_targets` is the number of squared errors in a loss, or 0 for a log loss.
-History::Stage as_stage(std::string name, const Trace& trace, Index n_targets);
+// A trace as a few stretches.
+History::Stage as_stage(std::string name, const Trace& trace, const Loss& loss, Index n_outputs);
 
 }  // namespace rbfnet::train

@@ -24,7 +24,10 @@ enum class Solver { cholesky, gradient };
 inline constexpr std::string_view kSolverNames[] = {"cholesky", "gradient"};
 
 enum class Normalize { no, yes, counts };
+inline constexpr std::string_view kNormalizeNames[] = {"False", "True", "counts"};
+
 enum class Refine { no, yes, all };
+inline constexpr std::string_view kRefineNames[] = {"False", "True", "all"};
 
 struct FitOptions {
   std::optional<Index> n_centers;

@@ -46,9 +46,9 @@ class Stream:
     def solve(self, n_threads: int) -> dict[str, Any]:
         """The estimator's attributes."""
         start, n_classes, last = time.perf_counter(), self.core.n_classes, self.last
-        before = last["_uncertainty"]._core if n_classes == 0 else None
+        before = last["_uncertainty"]._core if n_classes is None else None
         model, uncertainty, news, core = self.core.solve(before, self.n_solved, n_threads)
-        shape = last["model_"]._output_shape if n_classes == 0 else score_shape(n_classes)
+        shape = last["model_"]._output_shape if n_classes is None else score_shape(n_classes)
         seconds = {**last["report_"]["seconds"], "weights": time.perf_counter() - start}
         fitted = {
             "model_": Model._wrap(model, shape),
@@ -74,5 +74,5 @@ def unsolved(state: dict[str, Any], stream: Stream) -> dict[str, Any]:
     return {**kept, "_stream": stream, "_has_streamed": True}
 
 
-def score_shape(n_classes: int) -> tuple[int, ...]:
-    return (n_classes,) if n_classes > 2 else ()
+def score_shape(n_classes: int | None) -> tuple[int, ...]:
+    return (n_classes,) if n_classes and n_classes > 2 else ()

@@ -50,7 +50,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         rows = as_table(X, "X", as_numbers)
         classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
         # A single class has nothing to tell apart, and is fitted as the constant score 0.
-        n_classes = len(classes) if len(classes) > 1 else 0
+        n_classes = len(classes) if len(classes) > 1 else None
         fitted = self._train(Block(rows, codes, weights), n_classes, score_shape(n_classes))
         self._commit(X, rows.shape[1], classes_=classes, **fitted)
         return self
@@ -90,7 +90,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         rows, n_threads = as_table(X, "X", as_numbers), as_threads(self.n_threads)
         block = self._labelled(rows, y, sample_weight, classes)
         present, codes, weights = weighted_classes(block.targets, len(rows), block.weights)
-        n_present = len(present) if len(present) > 1 else 0
+        n_present = len(present) if len(present) > 1 else None
         params = self._unsupervised(len(rows)) if len(present) == 1 < len(classes) else {}
         fitted = self._train(Block(rows, codes, weights), n_present, score_shape(n_present), **params)
         if len(present) < len(classes):  # only its hidden layer is of use

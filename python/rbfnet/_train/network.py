@@ -69,7 +69,7 @@ class Network(_Fitted):
     verbose: bool = False
 
     def _train(
-        self, block: Block, n_classes: int, output_shape: tuple[int, ...], **params: Any
+        self, block: Block, n_classes: int | None, output_shape: tuple[int, ...], **params: Any
     ) -> dict[str, Any]:
         """The fitted attributes, which the caller commits. `params` stand in for the estimator's."""
         options = core_options(vars(self) | params, block.rows.shape[1])
@@ -141,9 +141,9 @@ class Network(_Fitted):
         state = vars(self)
         core = _core.Stream(archive, self.model_._core) if "sums/gram" in archive else None
         n_classes = len(state.get("classes_", ()))
-        if core and core.n_classes != (n_classes if n_classes > 1 else 0):
+        if core and core.n_classes != (n_classes if n_classes > 1 else None):
             raise ValueError(f"the model file is malformed: its sums are not those of {n_classes} classes")
-        is_regression = core.n_classes == 0 if core else n_classes == 0  # a single class is fitted as one
+        is_regression = core.n_classes is None if core else n_classes == 0  # a single class is fitted as one
         state["_uncertainty"] = Uncertainty.restore(archive, n_outputs) if is_regression else None
         if core:
             state.update(_stream=Stream.following(core, state), _has_streamed=True)

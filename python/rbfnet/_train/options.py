@@ -21,7 +21,7 @@ def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
         "n_neighbors": as_integer(params["n_neighbors"], "n_neighbors"),
         "ridge": unless_auto(params, "ridge", as_non_negative),
         "degree": unless_auto(params, "degree", lambda value, name: as_integer(value, name, -1, 1)),
-        "normalize": [False, True, "counts"].index(as_normalize(params["normalize"])),
+        "normalize": str(as_normalize(params["normalize"])),
         "refine": _as_refine(params["refine"]),
         "target_error": _unless_none(params, "target_error", as_non_negative),
         "max_iter": _unless_none(params, "max_iter", as_integer),
@@ -65,11 +65,11 @@ def _as_stack(inv_cov: Any, d: int) -> Any:
     return matrices.reshape(-1, d)
 
 
-def _as_refine(value: object) -> int:
+def _as_refine(value: object) -> str:
     if isinstance(value, bool | np.bool_):
-        return int(value)
+        return str(value)
     if isinstance(value, str) and value == "all":
-        return 2
+        return value
     raise ValueError(f"refine must be True, False or 'all', but is {value!r}")
 
 

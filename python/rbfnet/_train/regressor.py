@@ -50,7 +50,7 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped."""
         self._require_targets(y)
         block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
-        self._commit(X, block.rows.shape[1], **self._train(block, 0, block.targets.shape[1:]))
+        self._commit(X, block.rows.shape[1], **self._train(block, None, block.targets.shape[1:]))
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -68,7 +68,7 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
             _as_block(as_table(X, "X", as_numbers), y, sample_weight),
             as_threads(self.n_threads),
         )
-        fitted = self._train(block, 0, block.targets.shape[1:])
+        fitted = self._train(block, None, block.targets.shape[1:])
         stream = fitted["_stream"]
         if not stream.core.has_root and stream.core.needs_root(len(block.rows), n_threads):
             fitted = unsolved(

@@ -1,6 +1,11 @@
 #include "networks/kohonen/start.hpp"
 
+#include <cfloat>
 #include <cmath>
+
+#include "cluster/magnitude.hpp"
+#include "linalg/gram_schmidt.hpp"
+#include "linalg/product.hpp"
 
 namespace rbfnet::kohonen {
 namespace {
@@ -35,33 +40,26 @@ std::vector<double> subtract_mean(Matrix<double>& rows) {
   return mean;
 }
 
-void normalize(std::span<double> vector) {
-  const double largest = std::abs(std::ranges::max(vector, {}, [](double x) { return std::abs(x); }));
-  if (largest == 0) return;
-  for (double& x : vector) x /= largest;
-  const double length = std::sqrt(dot(vector, vector));
-  for (double& x : vector) x /= length;
-}
-
-// Takes the leading axis out of the centred rows, and returns it times their deviation along it.
-std::vector<double> remove_leading_axis(Matrix<double>& rows, Random& random, Executor& executor) {
-  std::vector<double> axis(rows.cols());
-  for (Index i = 0; i < rows.rows(); ++i) add_multiple(axis, random.uniform() - 0.5, rows.row(i));
-  normalize(axis);
-  for (Index iteration = 0; iteration < kPowerIterations; ++iteration, executor.checkpoint()) {
-    std::vector<double> next(rows.cols());
-    for (Index i = 0; i < rows.rows(); ++i) add_multiple(next, dot(rows.row(i), axis), rows.row(i));
-    normalize(next);
-    axis = std::move(next);
+// The two leading principal axes of centred rows, each times the rows' deviation along it.
+Matrix<double> scaled_axes(Matrix<double> rows, Random& random, Executor& executor) {
+  const double unit =
+      std::max(cluster::largest_magnitude(rows, executor), DBL_MIN);  // keeps fourth powers in range
+  for (double& value : rows.values()) value /= unit;
+  const auto scores = [&](const Matrix<double>& axes) {
+    return linalg::multiply(axes, rows.view().transposed(), executor);
+  };
+  Matrix<double> mixtures(
+      2, rows.rows());  // a start among the rows does not depend on the order of the features
+  for (double& value : mixtures.values()) value = random.uniform() - 0.5;
+  Matrix<double> axes = linalg::iterate_subspace(
+      linalg::multiply(mixtures, rows, executor), kPowerIterations,
+      [&](const Matrix<double>& last) { return linalg::multiply(scores(last), rows, executor); });
+  const Matrix<double> along = scores(axes);
+  for (Index i = 0; i < 2; ++i) {
+    const double deviation = unit * std::sqrt(dot(along.row(i), along.row(i)) / rows.rows());
+    for (double& value : axes.row(i)) value *= deviation;
   }
-  double squares = 0;
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const double along = dot(rows.row(i), axis);
-    add_multiple(rows.row(i), -along, axis);
-    squares += along * along;
-  }
-  for (double& x : axis) x *= std::sqrt(squares / rows.rows());
-  return axis;
+  return axes;
 }
 
 }  // namespace
@@ -70,9 +68,10 @@ Matrix<double> principal_sheet(const cluster::Rows& data, const Lattice& lattice
                                Executor& executor) {
   Matrix<double> sample = varied_sample(data, kSampleRows, random), weights(lattice.size(), data.cols());
   const std::vector<double> mean = subtract_mean(sample);
+  const Matrix<double> axes = scaled_axes(std::move(sample), random, executor);
   const int longer = lattice.shape()[1] > lattice.shape()[0];
   for (const int side : {longer, 1 - longer}) {
-    const std::vector<double> axis = remove_leading_axis(sample, random, executor);
+    const auto axis = axes.row(side != longer);
     const double half = (lattice.n_cells(side) - 1) / 2.0;
     for (Index unit = 0; unit < lattice.size() && half > 0; ++unit)
       add_multiple(weights.row(unit), lattice.cell(unit)[side] / half - 1, axis);

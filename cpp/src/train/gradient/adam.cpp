@@ -58,14 +58,14 @@ class AdamW {
 
 }  // namespace
 
-Network adamw(const Network& start, const Batches<float>& data, const Schedule& schedule, Random& random,
-              Trace& trace, Executor& executor) {
+Network adamw(const Network& start, const Loss& loss, const Batches<float>& data, const Schedule& schedule,
+              Random& random, Trace& trace, Executor& executor) {
   PerGroup<bool> trained;
   std::ranges::transform(schedule.rates, trained.begin(), [](double rate) { return rate > 0; });
   const Index n_blocks = std::min(schedule.blocks_per_step, data.n_blocks());
   // Each slice keeps a gradient of its own, so it should have several blocks to show for it.
   const Index n_slices = n_blocks < 8 ? std::min<Index>(n_blocks, 2) : n_blocks / 2;
-  Objective<float> objective(start, trained, n_slices);
+  Objective<float> objective(start, loss, trained, n_slices);
   AdamW adam(objective, schedule);
   const Index n_panels = objective.layout().n_panels(), n_groups = std::min(n_panels, n_slices);
 

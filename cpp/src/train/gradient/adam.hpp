@@ -16,7 +16,7 @@ struct Schedule {
   PerGroup<double> decays{};
 };
 
-Network adamw(const Network& start, const Batches<float>& data, const Schedule& schedule, Random& random,
-              Trace& trace, Executor& executor);
+Network adamw(const Network& start, const Loss& loss, const Batches<float>& data, const Schedule& schedule,
+              Random& random, Trace& trace, Executor& executor);
 
 }  // namespace rbfnet::train

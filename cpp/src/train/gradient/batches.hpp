@@ -13,27 +13,28 @@ namespace rbfnet::train {
 inline constexpr Index kBlockRows = kMaxLanes;
 
 template <class T>
+struct RowPanel {
+  const T* features;  // d rows, then a row of ones
+  const T* targets;   // k rows, or one of class numbers
+  const T* weights;
+};
+
+template <class T>
 class Batches {
  public:
   // Keeps the order of the samples. Weights are scaled to a mean of 1, and padding has none.
   Batches(const data::Samples& samples, const data::Scaling& scaling, const data::TargetScaling& targets);
 
-  struct Panel {
-    const T* features;  // d rows, then a row of ones
-    const T* targets;   // k rows, or one of class numbers
-    const T* weights;
-  };
-
   Index n_rows() const { return n_rows_; }
   Index n_blocks() const { return ceil_div(n_rows_, kBlockRows); }
-  Index n_classes() const { return n_classes_; }
-  Panel panel(Index index) const {
+
+  RowPanel<T> panel(Index index) const {
     const T* data = panels_.row(index).data();
     return {data, data + (n_features_ + 1) * lanes_, data + panels_.cols() - lanes_};
   }
 
  private:
-  Index n_rows_, n_features_, n_classes_, lanes_;
+  Index n_rows_, n_features_, lanes_;
   Matrix<T> panels_;
 };
 

@@ -36,14 +36,14 @@ Matrix<double> split_factor(View<const double> inv_cov, Norm norm, std::span<dou
 double bound_ard(std::span<double> log_ard, const data::Scaling& scaling) {
   double least = HUGE_VAL, most = -HUGE_VAL;
   for (Index k = 0; k < std::ssize(log_ard); ++k)
-    if (!scaling.is_constant(k)) {
+    if (!scaling.is_constant[k]) {
       least = std::min(least, log_ard[k]);
       most = std::max(most, log_ard[k]);
     }
   const double middle = least <= most ? (least + most) / 2 : 0;
   const double excess = middle - std::clamp(middle, -kMaxLogScale / 2, kMaxLogScale / 2);
   for (Index k = 0; k < std::ssize(log_ard); ++k)
-    log_ard[k] = scaling.is_constant(k) ? -kMaxLogScale : log_ard[k] - excess;
+    log_ard[k] = scaling.is_constant[k] ? -kMaxLogScale : log_ard[k] - excess;
   return excess;
 }
 
@@ -75,18 +75,22 @@ Network with_own_axes(const model::Units& units, const data::Scaling& scaling, I
 }  // namespace
 
 bool is_sound(const Network& network) {
-  const auto& [basis, norm, local, centers, shapes, weights, log_ard, projection, tail, normalize, counts] =
-      network;
-  return std::ranges::all_of(std::array{&centers, &shapes, &weights, &log_ard, &projection, &tail},
+  return std::ranges::all_of(std::array{&network.centers, &network.shapes, &network.weights, &network.log_ard,
+                                        &network.projection, &network.tail},
                              [](const Matrix<double>* matrix) { return all_finite(*matrix); });
 }
 
-void set_prior_odds(Network& network, const data::Samples& samples) {
-  std::vector<double> sizes(samples.n_classes(), 0.5 * samples.mean_weight());
-  for (Index i = 0; i < samples.size(); ++i) sizes[samples.label(i)] += samples.weight(i);
-  const double reference = network.n_outputs() == 1 ? sizes[0] : samples.total_weight() / samples.n_classes();
-  for (Index o = 0; o < network.n_outputs(); ++o)
-    network.tail(o, network.n_features()) = std::log(sizes[o + (network.n_outputs() == 1)] / reference);
+void set_biases(Network& network, std::span<const double> biases) {
+  for (Index o = 0; o < network.n_outputs(); ++o) network.tail(o, network.n_features()) = biases[o];
+}
+
+data::Scaling scaling_for(const model::Units& units, data::Scaling scaling) {
+  for (Index k = 0; k < std::ssize(scaling.spread) && units.projection.empty(); ++k) {
+    if (!scaling.is_constant[k] || units.width(0, k) >= 1e-3 * data::Scaling::kIgnored) continue;
+    scaling.spread[k] = units.width(0, k);
+    scaling.is_constant[k] = false;
+  }
+  return scaling;
 }
 
 model::Units to_units(const Network& network, const data::Scaling& scaling) {
@@ -95,7 +99,7 @@ model::Units to_units(const Network& network, const data::Scaling& scaling) {
              has_own_axes = is_diagonal && !network.projection.empty();
   std::vector<double> widths = scaling.spread;
   for (Index k = 0; k < d; ++k)
-    if (!scaling.is_constant(k)) widths[k] /= bounded_exp(network.log_ard(0, k));
+    if (!scaling.is_constant[k]) widths[k] /= bounded_exp(network.log_ard(0, k));
 
   model::Units units{Matrix<double>(m, d),
                      Matrix<double>(m, has_own_axes ? network.rank() : d),
@@ -105,7 +109,7 @@ model::Units to_units(const Network& network, const data::Scaling& scaling) {
   for (Index j = 0; j < m; ++j) {
     for (Index k = 0; k < d; ++k)
       units.centers(j, k) =
-          scaling.origin[k] + (scaling.is_constant(k) ? 0 : scaling.spread[k] * network.centers(j, k));
+          scaling.origin[k] + (scaling.is_constant[k] ? 0 : scaling.spread[k] * network.centers(j, k));
     for (Index k = 0; k < units.sigma.cols(); ++k)
       units.sigma(j, k) = (has_own_axes ? 1 : widths[k]) /
                           bounded_exp(network.shapes(j, 0) + (is_diagonal ? network.shapes(j, 1 + k) : 0));
@@ -175,18 +179,19 @@ Network to_network(const model::Units& units, const data::Scaling& scaling, Inde
       network.log_ard(0, k) += logs(j, k) / m;
     }
   }
-  bool has_rest = false;
+
   for (Index j = 0; j < m; ++j) {
     for (Index k = 0; k < d; ++k) unit_logs[j] += (logs(j, k) -= network.log_ard(0, k)) / d;
-    for (Index k = 0; k < d; ++k) has_rest |= std::abs(logs(j, k) -= unit_logs[j]) > 1e-9;
+    for (Index k = 0; k < d; ++k) logs(j, k) -= unit_logs[j];
   }
 
   const double excess = bound_ard(network.log_ard.values(), scaling);
   for (double& value : unit_logs) value += excess;
 
-  if (n_matrices > 1 || (n_matrices == 1 && has_rest))
+  const bool has_own_shapes = model::form_of(units).local > LocalMetric::scalar;
+  if (n_matrices > 1 || (n_matrices == 1 && has_own_shapes))
     network.local = LocalMetric::full;
-  else if (has_rest)
+  else if (has_own_shapes)
     network.local = LocalMetric::diagonal;
   else if (n_matrices == 1)
     network.projection = factors[0];

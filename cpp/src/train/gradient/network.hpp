@@ -20,6 +20,7 @@ struct Network {
   Matrix<double> log_ard;     // λ: 1 × d
   Matrix<double> projection;  // A: rank × d, or empty for the identity, as it is under full shapes
   Matrix<double> tail;        // k × (d slopes, then the bias)
+  bool has_slopes = false;    // otherwise they are 0, and cost nothing
   bool normalize = false;
   std::vector<double> counts{};  // as in Readout
 
@@ -34,12 +35,14 @@ inline constexpr double kMaxLogScale = 15;  // the kernels' bound on s, on s + �
 // False once training has diverged.
 bool is_sound(const Network& network);
 
-// Sets a classifier's biases to what the sizes of the classes alone suggest.
-void set_prior_odds(Network& network, const data::Samples& samples);
+void set_biases(Network& network, std::span<const double> biases);
 
 constexpr Index shape_count(Index rank, LocalMetric local) {
   return 1 + (local == LocalMetric::scalar ? 0 : factor_count(rank, local));
 }
+
+// For units whose widths are not the fit's to choose, a constant feature counts like any other.
+data::Scaling scaling_for(const model::Units& units, data::Scaling scaling);
 
 // The hidden layer in the units of X, with the features' scales in sigma.
 model::Units to_units(const Network& network, const data::Scaling& scaling);

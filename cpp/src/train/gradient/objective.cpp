@@ -8,13 +8,6 @@
 namespace rbfnet::train {
 namespace {
 
-bool has_slopes(const Network& network) {
-  for (Index o = 0; o < network.n_outputs(); ++o)
-    if (std::ranges::count(network.tail.row(o).first(network.n_features()), 0.0) < network.n_features())
-      return true;
-  return false;
-}
-
 // A Manhattan metric's factor is a symmetric square root, and only symmetric steps keep it one.
 template <class T>
 void symmetrize(T* matrix, Index side, Index row_stride, Index col_stride, Index width) {
@@ -29,8 +22,10 @@ void symmetrize(T* matrix, Index side, Index row_stride, Index col_stride, Index
 }  // namespace
 
 template <class T>
-Objective<T>::Objective(const Network& network, const PerGroup<bool>& trained, Index n_slices)
+Objective<T>::Objective(const Network& network, const Loss& loss, const PerGroup<bool>& trained,
+                        Index n_slices)
     : kernels_(kernels<T>()),
+      loss_(loss),
       shape_(network),
       trained_(trained),
       layout_(network, kernels_.lanes),
@@ -50,7 +45,7 @@ Objective<T>::Objective(const Network& network, const PerGroup<bool>& trained, I
                   (trained[kArd] && !(network.local == LocalMetric::diagonal && network.projection.empty()))),
       trains_geometry_(trained[kCenters] || trained[kScales] || trained[kShapes] || trained[kArd] ||
                        trained[kProjection]),
-      has_slopes_(trained[kSlopes] || has_slopes(network)),
+
       map_(std::max<Index>(network.projection.rows(), 1), d_),
       shares_(layout_.n_panels() * lanes_),
       zeros_(lanes_),

@@ -9,6 +9,7 @@
 
 #include "train/gradient/batches.hpp"
 #include "train/gradient/parameters.hpp"
+#include "train/loss/loss.hpp"
 
 namespace rbfnet::train {
 
@@ -21,7 +22,7 @@ class Objective {
   };
 
   // The gradient is right only for the groups that are `trained`. Rows are summed in `n_slices` parts.
-  Objective(const Network& network, const PerGroup<bool>& trained, Index n_slices);
+  Objective(const Network& network, const Loss& loss, const PerGroup<bool>& trained, Index n_slices);
 
   const Layout& layout() const { return layout_; }
   Index n_slices() const { return std::ssize(slices_); }
@@ -72,10 +73,11 @@ class Objective {
   void apply_map(const T* from, T* to) const;
   void add_map_gradient(const T* grad_mapped, const T* inputs, Matrix<T>& grad_map, Workspace& work) const;
   void add_outer_product(const T* left, const T* inputs, Matrix<T>& sums, Workspace& work) const;
-  void forward(const typename Batches<T>::Panel& rows, bool with_slopes, Workspace& work) const;
-  void backward(const typename Batches<T>::Panel& rows, Slice& slice, Workspace& work) const;
+  void forward(const RowPanel<T>& rows, bool with_slopes, Workspace& work) const;
+  void backward(const RowPanel<T>& rows, Slice& slice, Workspace& work) const;
 
   const Kernels<T>& kernels_;
+  const Loss& loss_;
   Network shape_;
   PerGroup<bool> trained_;
   Layout layout_;
@@ -83,7 +85,7 @@ class Objective {
   bool is_expanded_, is_normalized_;
   LocalMetric local_;
   Index n_factors_, n_geometry_;
-  bool trains_map_, trains_geometry_, has_slopes_;
+  bool trains_map_, trains_geometry_;
   Matrix<T> map_;  // A·diag(e^λ) with the basis's scale, or just its diagonal
   Buffer<T> shares_, zeros_, ones_, scales_;
   std::vector<PreparedUnits> units_;

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "kernels/dispatch.hpp"
-#include "train/gradient/loss.hpp"
 #include "train/gradient/objective.hpp"
 
 namespace rbfnet::train {
@@ -16,7 +15,7 @@ Differences<T> Objective<T>::differences(Index panel, const Workspace& work) con
 
 // Leaves the outputs in work.errors; if normalised, also their shares of the units, and 1/Σφ after them.
 template <class T>
-void Objective<T>::forward(const typename Batches<T>::Panel& rows, bool with_slopes, Workspace& work) const {
+void Objective<T>::forward(const RowPanel<T>& rows, bool with_slopes, Workspace& work) const {
   const BasisKernels<T>& basis = kernels_.bases[int(shape_.basis)];
   T *features = work.features.data(), *outputs = work.errors.data();
   const auto slopes = [&](Index panel) {
@@ -58,7 +57,7 @@ void Objective<T>::forward(const typename Batches<T>::Panel& rows, bool with_slo
     std::copy_n(outputs, k_ * lanes_, work.means.data());
   }
   const T* ones = rows.features + d_ * lanes_;
-  if (has_slopes_)
+  if (shape_.has_slopes)
     kernels_.product({values.data() + layout_.offset(kSlopes), k_, d_, layout_.padded_features()},
                      rows.features, lanes_, outputs, lanes_, Update::add);
   kernels_.product({values.data() + layout_.offset(kBiases), k_, 1}, ones, lanes_, outputs, lanes_,
@@ -88,7 +87,7 @@ void Objective<T>::add_map_gradient(const T* grad_mapped, const T* inputs, Matri
 
 // Starts from the derivatives by the outputs, in work.errors.
 template <class T>
-void Objective<T>::backward(const typename Batches<T>::Panel& rows, Slice& slice, Workspace& work) const {
+void Objective<T>::backward(const RowPanel<T>& rows, Slice& slice, Workspace& work) const {
   T *errors = work.errors.data(), *grad_features = work.grad_features.data(), *tile = work.tile.data();
   for (Index o = 0; o < k_; ++o)
     slice.biases[o] += kernels_.dot(errors + o * lanes_, rows.features + d_ * lanes_, 1);
@@ -153,19 +152,17 @@ void Objective<T>::add_rows(Index slice, const Batches<T>& data, Index block, T 
        panel < (block + 1) * panels_per_block && panel * lanes_ < data.n_rows(); ++panel) {
     const auto rows = data.panel(panel);
     forward(rows, with_gradient && trains_geometry_, work);
-    slices_[slice].loss += data.n_classes() > 0
-                               ? log_loss<T>(rows, k_, kernels_, scale, work.errors.data())
-                               : squared_loss<T>(rows, k_, lanes_, scale, work.errors.data());
+    slices_[slice].loss += loss_.differentiate(rows, k_, scale, work.errors.data());
     if (with_gradient) backward(rows, slices_[slice], work);
   }
 }
 
-template void Objective<float>::forward(const Batches<float>::Panel&, bool, Workspace&) const;
+template void Objective<float>::forward(const RowPanel<float>&, bool, Workspace&) const;
 template void Objective<float>::add_map_gradient(const float*, const float*, Matrix<float>&,
                                                  Workspace&) const;
 template void Objective<float>::clear(Index);
 template void Objective<float>::add_rows(Index, const Batches<float>&, Index, float, bool, Workspace&);
-template void Objective<double>::forward(const Batches<double>::Panel&, bool, Workspace&) const;
+template void Objective<double>::forward(const RowPanel<double>&, bool, Workspace&) const;
 template void Objective<double>::add_map_gradient(const double*, const double*, Matrix<double>&,
                                                   Workspace&) const;
 template void Objective<double>::clear(Index);

@@ -1,21 +1,21 @@
 #include "train/init/centers.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "cluster/kmeans.hpp"
 #include "cluster/rows.hpp"
+#include "data/distinct.hpp"
 
 namespace rbfnet::train {
 
 std::vector<Index> distinct_rows(const Matrix<double>& X, Index count, Random& random) {
-  CancellationPoll poll;
-  const auto precedes =
-      poll.during([&](Index a, Index b) { return std::ranges::lexicographical_compare(X.row(a), X.row(b)); });
-  std::set<Index, decltype(precedes)> seen(precedes);
+  const data::DistinctRows distinct(X);
+  std::vector<bool> is_taken(distinct.count());
   std::vector<Index> chosen;
-  for (const Index row : random.permutation(X.rows()))
-    if (std::ssize(chosen) < count && seen.insert(row).second) chosen.push_back(row);
+  for (const Index row : random.permutation(X.rows())) {
+    if (std::ssize(chosen) < count && !is_taken[distinct.numbers[row]]) chosen.push_back(row);
+    is_taken[distinct.numbers[row]] = true;
+  }
   return chosen;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linalg/gram_schmidt.hpp"
+#include "linalg/product.hpp"
 #include "linalg/spectrum.hpp"
 #include "linalg/symmetric.hpp"
 #include "lstsq/gram.hpp"
@@ -125,7 +126,7 @@ Matrix<double> robust_covariance(const Matrix<double>& standardized, std::span<c
 
 }  // namespace
 
-// Subspace iteration: a start for training need not be exact, and d³ would be too slow.
+// A start for training need not be exact, and d³ would be too slow.
 Matrix<double> leading_axes(const Matrix<double>& standardized, Index rank, Executor& executor) {
   constexpr Index kMostRows = 6000, kIterations = 6;
   Random random(0);
@@ -133,14 +134,9 @@ Matrix<double> leading_axes(const Matrix<double>& standardized, Index rank, Exec
       Table(standardized).gather(random.sample(standardized.rows(), kMostRows)), {}, executor);
   Matrix<double> axes(rank, covariance.cols());
   for (double& x : axes.values()) x = random.normal();
-  for (Index iteration = 0; iteration < kIterations; ++iteration) {
-    const Matrix<double> before = axes;
-    executor.for_each(rank, 2.0 * rank * covariance.size(), [&](Index i) {
-      for (Index k = 0; k < axes.cols(); ++k) axes(i, k) = dot(before.row(i), covariance.row(k));
-    });
-    linalg::orthonormalize(axes, 1e-10 * std::sqrt(dot(axes.row(0), axes.row(0))));
-  }
-  return axes;
+  return linalg::iterate_subspace(std::move(axes), kIterations, [&](const Matrix<double>& rows) {
+    return linalg::multiply(rows, covariance, executor);
+  });
 }
 
 model::Units shared_metric(const Study& study, Covariance form) {

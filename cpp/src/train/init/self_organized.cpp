@@ -94,7 +94,7 @@ Organizer::Candidate Organizer::search_width(const model::Units& units, const Ca
     if (step < lowest || step > highest || errors.contains(step)) return false;
     // On few rows scores are noisy, and a narrower, more wrinkled regression has to win by more.
     errors[step] =
-        error_of(at_step(step)) * (1 + 0.5 * (scored_.n_classes() == 0) * (highest - step) / scored_.size());
+        error_of(at_step(step)) * (1 + 0.5 * (!scored_.has_labels()) * (highest - step) / scored_.size());
     const bool is_best = !errors.contains(best) || errors[step] < errors[best];
     if (is_best) best = step;
     return is_best;

@@ -44,13 +44,14 @@ class WeightProblem {
       : study_(study),
         rows_(rows),
         degree_(degree),
-        scaling_(respecting(units, study.scaling)),
+        scaling_(scaling_for(units, study.scaling)),
         targets_(scaled_targets(degree, study)),
         network_(fixed_network(units)),
         data_(rows, scaling_, targets_),
-        objective_(network_, output_groups(degree), std::min(kSlices, ceil_div(data_.n_blocks(), 8))),
+        objective_(network_, study.loss, output_groups(degree),
+                   std::min(kSlices, ceil_div(data_.n_blocks(), 8))),
         x_((units.count() + tail_size(degree, units.n_features())) * rows.n_outputs()) {
-    if (rows.n_classes() > 0 && degree >= 0) set_prior_odds(network_, rows);
+    if (degree >= 0) set_biases(network_, study.loss.first_bias(rows));
     exchange(x_, network_, [](double& variable, double& parameter) { variable = parameter; });
     if (study.options.solver == Solver::gradient) {
       if (!network_.normalize)
@@ -109,11 +110,6 @@ class WeightProblem {
   }
 
  private:
-  static data::Scaling respecting(const model::Units& units, data::Scaling scaling) {
-    scaling.respect(units);
-    return scaling;
-  }
-
   // Dividing an output by its spread divides its weights too, so the ridge keeps its meaning.
   static data::TargetScaling scaled_targets(int degree, const Study& study) {
     data::TargetScaling targets = study.targets;
@@ -126,6 +122,7 @@ class WeightProblem {
 
   Network fixed_network(const model::Units& units) const {
     Network network = to_network(units, scaling_, rows_.n_outputs());
+    network.has_slopes = degree_ == 1;
     network.normalize = study_.options.is_normalized();
     network.counts = unit_counts(units, rows_, study_.options, study_.executor);
     return network;
@@ -170,7 +167,7 @@ Descent descend_weights(const model::Units& units, int degree, double ridge, con
   WeightProblem problem(units, degree, rows, study);
   if (!start.weights.empty()) problem.start_from(start);
   const Index n_iterations =
-      rows.n_classes() > 0 ? problem.solve(ridge, 300, 1e-6) : problem.solve(ridge, 2000, 1e-10);
+      study.loss.is_quadratic() ? problem.solve(ridge, 2000, 1e-10) : problem.solve(ridge, 300, 1e-6);
   return {problem.readout(), n_iterations};
 }
 

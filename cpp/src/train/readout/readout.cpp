@@ -196,7 +196,7 @@ double ReadoutProblem::mean_unit_square() const {
 // Noise over ridge is the variance that a fit expects of its weights, which costs it as it would in a
 // likelihood.
 double ReadoutProblem::handicap() const {
-  if (samples_.size() > lstsq::kFewRows || samples_.n_classes() > 0 || given_ridge_) return 1;
+  if (samples_.size() > lstsq::kFewRows || samples_.has_labels() || given_ridge_) return 1;
   const double variance = data::TargetScaling(samples_).total_variance();
   const double weight_variance = score_->loo_error / (ridge_ / samples_.mean_weight());
   return variance > 0 ? std::pow(1 + weight_variance / variance, 1.0 / samples_.size()) : 1;

@@ -101,7 +101,7 @@ class ReadoutProblem {
 
  private:
   bool balances_targets() const {
-    return !given_ridge_ && samples_.n_classes() == 0 && samples_.n_outputs() > 1;
+    return !given_ridge_ && !samples_.has_labels() && samples_.n_outputs() > 1;
   }
   std::optional<lstsq::RidgeScore> evaluate(const lstsq::NormalEquations& equations,
                                             const Regressors& regressors) const;

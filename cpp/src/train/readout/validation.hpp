@@ -6,6 +6,7 @@
 #include "data/folds.hpp"
 #include "lstsq/gram.hpp"
 #include "model/model.hpp"
+#include "train/gradient/network.hpp"
 #include "train/study.hpp"
 
 namespace rbfnet::train {
@@ -16,6 +17,14 @@ struct Validation {
   Matrix<double> residuals{};      // regression: of the validation rows
   double inverse_temperature = 1;  // classes: the factor on the scores that calibrates them
   double log_loss = 0;             // classes
+};
+
+// A network that was trained on one fold, and its hidden layer in the units of X.
+struct FoldNetwork {
+  const data::Fold* fold;
+  const data::Scaling* scaling;
+  Network network{};
+  model::Units units{};
 };
 
 // Least squares for one fold's units at a range of ridges, or at the one given.

@@ -49,7 +49,7 @@ double typical_width(const model::Units& initial, const data::Scaling& scaling) 
   for (Index j = 0; j < initial.sigma.rows(); ++j) {
     for (Index k = 0; k < initial.n_features(); ++k) {
       const double precision = initial.inv_cov.empty() ? 1 : initial.inv_cov(k, k);
-      if (!scaling.is_constant(k))
+      if (!scaling.is_constant[k])
         widths[j] = std::min(widths[j], initial.width(j, k) / (scaling.spread[k] * std::sqrt(precision)));
     }
   }
@@ -61,8 +61,8 @@ double typical_width(const model::Units& initial, const data::Scaling& scaling) 
 std::string Hyperparameters::describe() const {
   const std::string_view shapes[] = {"", "a width", "widths", "a matrix"};
   return concat(size, " centres",
-                moves_units ? concat(" with ", shapes[int(local)], " each") : " held in place",
-                has_projection ? ", shared axes" : "", degree == 1 ? ", linear tail" : "", ", decay ",
+                moves_units ? concat(" with ", shapes[int(form.local)], " each") : " held in place",
+                form.has_projection ? ", shared axes" : "", degree == 1 ? ", linear tail" : "", ", decay ",
                 std::setprecision(2), decay);
 }
 
@@ -110,7 +110,7 @@ Covariance covariance_of(const Network& network) {
 
 Trainer::Trainer(const Study& study)
     : study_(study), scaling_(study.scaling), free_(free_groups(study.options)) {
-  if (!free_[kArd]) scaling_.respect(shared_metric(study, Covariance::diagonal));
+  if (!free_[kArd]) scaling_ = scaling_for(shared_metric(study, Covariance::diagonal), scaling_);
 }
 
 Index Trainer::projection_rank() const {
@@ -130,12 +130,12 @@ void Trainer::prepare_projection() {
 }
 
 double Trainer::work_per_row(const Hyperparameters& params) const {
-  const Index d = study_.X.cols(), rank = params.has_projection ? projection_rank() : d;
+  const Index d = study_.X.cols(), rank = params.form.has_projection ? projection_rank() : d;
   const double terms =
-      (rank + quadratic_count(rank, params.local)) * (study_.options.norm == Norm::manhattan ? 3 : 1);
-  const bool needs_row_gradients = params.has_projection || params.local != LocalMetric::diagonal;
+      (rank + quadratic_count(rank, params.form.local)) * (study_.options.norm == Norm::manhattan ? 3 : 1);
+  const bool needs_row_gradients = params.form.has_projection || params.form.local != LocalMetric::diagonal;
   return params.size * ((4 + 2 * needs_row_gradients) * terms + 6 * study_.sample.n_outputs() + 60) +
-         params.has_projection * (4 + params.size / 16.0) * d * rank;
+         params.form.has_projection * (4 + params.size / 16.0) * d * rank;
 }
 
 Network Trainer::start(const model::Units& initial, const Hyperparameters& params) const {
@@ -143,18 +143,19 @@ Network Trainer::start(const model::Units& initial, const Hyperparameters& param
   Network network = to_network(initial, scaling_, sample.n_outputs());
   double width = free_[kScales] ? params.width : 1;
   if (free_[kShapes] && initial.inv_cov.empty()) {
-    if (params.has_projection &&
+    if (params.form.has_projection &&
         (network.local == LocalMetric::scalar ||
          (network.norm == Norm::euclidean && projection_rank() == network.n_features()))) {
       network.projection = axes_;
       if (free_[kScales]) width *= shrinkage(network);
     }
-    enrich_shapes(network, std::max(network.local, params.local));
+    enrich_shapes(network, std::max(network.local, params.form.local));
   }
   for (Index j = 0; j < network.count(); ++j) network.shapes(j, 0) -= std::log(width);
+  network.has_slopes = params.degree == 1;
   network.normalize = study_.options.is_normalized();
   network.counts = unit_counts(initial, sample, study_.options, study_.executor);
-  if (sample.n_classes() > 0 && params.degree >= 0) set_prior_odds(network, sample);
+  if (params.degree >= 0) set_biases(network, study_.loss.first_bias(sample));
   return network;
 }
 
@@ -163,8 +164,8 @@ PerGroup<bool> Trainer::trained_groups(const Hyperparameters& params) const {
   trained[kCenters] &= params.moves_units;
   trained[kScales] &= params.moves_units;
   trained[kShapes] &=
-      params.moves_units && (params.local != LocalMetric::scalar || study_.options.has_given_shape());
-  trained[kProjection] &= params.has_projection || !study_.options.inv_cov.empty();
+      params.moves_units && (params.form.local != LocalMetric::scalar || study_.options.has_given_shape());
+  trained[kProjection] &= params.form.has_projection || !study_.options.inv_cov.empty();
   trained[kSlopes] = params.degree == 1;
   trained[kBiases] = params.degree >= 0;
   return trained;
@@ -172,7 +173,7 @@ PerGroup<bool> Trainer::trained_groups(const Hyperparameters& params) const {
 
 Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& initial, Index n_rows) const {
   constexpr double kRate = 0.02, kWorkPerUnit = 4e8;
-  const bool has_classes = study_.sample.n_classes() > 0;
+
   Schedule schedule;
   schedule.blocks_per_step = n_rows < 400                         ? 1
                              : n_rows < 4000 || params.size < 192 ? 2
@@ -190,13 +191,12 @@ Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& in
   // However short the schedule, it has to be able to switch a feature off.
   const double ard_rate =
       study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
-  // Class scores have several units of log odds to cover, and more the more classes there are.
-  const double weight_rate = has_classes ? 2.3 * (1 + std::log(study_.sample.n_classes())) : 1.5;
+  const Loss::WeightSteps weight_steps = study_.loss.weight_steps(study_.sample);
   PerGroup<double> rates;
   rates[kCenters] = 0.7 * std::min(1.0, 2 * typical_width(initial, scaling_));
   rates[kScales] = rates[kBiases] = 1;
-  rates[kShapes] = params.local == LocalMetric::full ? 0.4 : 1;
-  rates[kWeights] = weight_rate;
+  rates[kShapes] = params.form.local == LocalMetric::full ? 0.4 : 1;
+  rates[kWeights] = weight_steps.rate;
   rates[kArd] = ard_rate;
   rates[kProjection] = projection_rate;
   rates[kSlopes] = 0.3;
@@ -204,7 +204,7 @@ Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& in
   for (int group = 0; group < kGroupCount; ++group)
     schedule.rates[group] = trained[group] * kRate * rates[group];
   schedule.decays[kWeights] =
-      params.decay * (has_classes ? weight_rate / 11 : 12) * std::sqrt(batch / (2 * kBlockRows * n_rows));
+      params.decay * weight_steps.decay * std::sqrt(batch / (2 * kBlockRows * n_rows));
   return schedule;
 }
 

@@ -10,8 +10,7 @@ namespace rbfnet::train {
 
 struct Hyperparameters {
   Index size = 0;
-  LocalMetric local = LocalMetric::diagonal;
-  bool has_projection = false;
+  model::MetricForm form{};
   double width = 1;         // times the initial's
   double decay = 1;         // of the weights, times what suits the number of rows
   bool moves_units = true;  // if not, only the metric that all units share is learned

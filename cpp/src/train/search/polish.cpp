@@ -23,8 +23,8 @@ Network polish(const Network& start, const model::Units& initial, const Hyperpar
   trained[kWeights] = trained[kSlopes] = trained[kBiases] = false;
   const Batches<double> data(rows, trainer.scaling(), study.targets);
   Network network = start;
-  if (params.degree == 1) network.tail(0, 0) = 1;  // tells the objective that there are slopes
-  Objective<double> objective(network, trained, std::min(kSlices, ceil_div(data.n_blocks(), 8)));
+  network.has_slopes = params.degree == 1;
+  Objective<double> objective(network, study.loss, trained, std::min(kSlices, ceil_div(data.n_blocks(), 8)));
   const Layout& layout = objective.layout();
   const auto set_hidden_layer = [&](std::span<const double> x) {
     layout.unpack(Buffer<double>(x.begin(), x.end()), network);

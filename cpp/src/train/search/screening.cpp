@@ -32,13 +32,6 @@ double dependence(std::vector<std::pair<double, Index>> column, const Matrix<dou
   return (std::cbrt(statistic / freedom) - 1 + variance) / std::sqrt(variance);
 }
 
-Matrix<double> targets_as_given(const data::Samples& samples) {
-  if (samples.n_classes() == 0) return samples.targets(0, samples.size());
-  Matrix<double> labels(samples.size(), 1);
-  for (Index i = 0; i < samples.size(); ++i) labels(i, 0) = double(samples.label(i));
-  return labels;
-}
-
 // A linear tail would take in all the features again.
 FitOptions with_plain_tail(FitOptions options) {
   options.degree = options.degree.value_or(plain_degree(options));
@@ -57,7 +50,7 @@ std::vector<Index> screen_features(const Study& study) {
   const auto rows = Random(options.seed).sample(study.X.rows(), kMostRows);
   const data::Samples sample = study.sample.select(rows);
   Matrix<double> targets = sample.targets(0, sample.size());
-  const data::TargetScaling moments(data::Samples(targets, targets, {}, 0, study.executor));
+  const data::TargetScaling moments(data::Samples(targets, targets, {}, {}, study.executor));
   for (Index i = 0; i < targets.rows(); ++i)
     for (Index o = 0; o < targets.cols(); ++o)
       targets(i, o) = (targets(i, o) - moments.origin[o]) / moments.spread[o];
@@ -78,7 +71,7 @@ NarrowStudy::NarrowStudy(const Study& wide, std::vector<Index> features)
     : wide_(wide),
       features_(std::move(features)),
       X_(Table(wide.X.view().transposed()).gather(features_)),
-      y_(targets_as_given(wide.sample)),
+      y_(wide.sample.given_targets()),
       samples_(std::as_const(X_).view().transposed(), y_, wide.sample.weights(), wide.sample.n_classes(),
                wide.executor),
       options_(with_plain_tail(wide.options)),

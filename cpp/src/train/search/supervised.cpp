@@ -35,9 +35,9 @@ class Search {
     if (size >= kDearSize) {
       candidates.resize(1);
       is_settled_ = true;
-    } else if (is_regression() || n * study.sample.n_outputs() <= kCheapLogistic) {
+    } else if (study_.loss.is_quadratic() || n * study.sample.n_outputs() <= kCheapLogistic) {
       fixed_ = trials_.self_organized();
-      is_settled_ = is_regression() && fixed_has_form() && fixed_->losses().mean() < kExact;
+      is_settled_ = study_.loss.is_quadratic() && fixed_has_form() && fixed_->losses().mean() < kExact;
       if (is_settled_) candidates.clear();
     }
     for (Trial& trial : trials_.train(candidates)) offer(std::move(trial));
@@ -56,12 +56,11 @@ class Search {
       offer(train_with([](Hyperparameters& params) { params.degree = 1; }), kLinearMargin);
     tune_decay();
     if (!study_.size) choose_size();
-    if (is_regression() && leader().losses().mean() < kSmooth) polish();
+    if (study_.loss.is_quadratic() && leader().losses().mean() < kSmooth) polish();
     return trials_.finish(leader());
   }
 
  private:
-  bool is_regression() const { return study_.sample.n_classes() == 0; }
   // Whether the self-organised layer has the covariance that was asked for.
   bool fixed_has_form() const {
     return options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
@@ -74,12 +73,11 @@ class Search {
   // The forms that the options allow, the most promising first.
   std::vector<Hyperparameters> forms(Index size) {
     const Hyperparameters plain{.size = size,
-                                .local = LocalMetric::scalar,
+
                                 .degree = options_.degree.value_or(plain_degree(options_))};
     const auto form = [&](LocalMetric local, bool has_projection, double width = 1) {
       Hyperparameters params = plain;
-      params.local = local;
-      params.has_projection = has_projection;
+      params.form = {has_projection, local};
       params.width = width;
       return params;
     };
@@ -141,7 +139,7 @@ class Search {
 
   bool can_double(const Trial& trial) const {
     const Hyperparameters& params = trial.params;
-    const bool has_own_axes = params.has_projection && params.local == LocalMetric::diagonal;
+    const bool has_own_axes = params.form.has_projection && params.form.local == LocalMetric::diagonal;
     return trial.networks[0].count() == params.size &&
            2 * params.size <= std::min(kLargestSize, study_.sample.size() / 3) &&
            (!has_own_axes || fits_own_axes(2 * params.size));
@@ -154,7 +152,7 @@ class Search {
     shrink();
     // The first size's score is the luckiest of all the forms and decays. Where halving it lost, and doubling
     // drew, a classifier's error rate usually still falls.
-    if (best_->params.size == first_size && draw && !is_regression()) best_ = std::move(draw);
+    if (best_->params.size == first_size && draw && !study_.loss.is_quadratic()) best_ = std::move(draw);
   }
 
   // Returns the larger network that the last doubling gave, if that was within noise of the best.

@@ -29,31 +29,24 @@ void keep_stages(History& history, const Trial& trial) {
 }  // namespace
 
 Trials::Trials(Study& study)
-    : study_(study),
-      trainer_(study),
-      organizer_(study, starting_form(study.options)),
-      folds_(data::make_folds(study.sample, Random(study.options.seed))) {
-  for (const data::Fold& fold : folds_) {
+    : study_(study), trainer_(study), organizer_(study, starting_form(study.options)), folds_(study.folds()) {
+  for (const data::Fold& fold : folds_)
     training_.emplace_back(fold.training, trainer_.scaling(), study.targets);
-    if (study.sample.n_classes() > 0)
-      held_out_.emplace_back(fold.validation, trainer_.scaling(), study.targets);
-  }
 }
 
 void Trials::record(Trial& trial) {
   const std::string_view methods[] = {"self-organised, ", "", "polished, "};
-  const bool has_classes = study_.sample.n_classes() > 0;
-  const double error = has_classes ? trial.losses().mean() : std::sqrt(trial.losses().mean());
+  const double error = study_.loss.shown(trial.losses().mean());
   trial.number = std::ssize(history_.trials);
   std::string network = concat(methods[int(trial.method)], trial.params.describe());
-  study_.say(network, has_classes ? ": Brier score " : ": relative RMSE ", std::setprecision(4), error);
+  study_.say(network, ": ", study_.loss.score_name(), " ", std::setprecision(4), error);
   history_.trials.push_back({std::move(network), trial.params.size, error});
   if (!history_.traced || error < history_.trials[*history_.traced].error) keep_stages(history_, trial);
 }
 
 void Trials::add_stage(std::vector<History::Stage>& stages, std::string name, const Trace& trace) const {
-  const Index n_targets = study_.sample.n_classes() > 0 ? 0 : study_.sample.n_outputs();
-  if (!trace.empty()) stages.push_back(as_stage(std::move(name), trace, n_targets));
+  if (!trace.empty())
+    stages.push_back(as_stage(std::move(name), trace, study_.loss, study_.sample.n_outputs()));
 }
 
 // `train(trial, fold, random, trace)` returns the network. One that has diverged leaves its trial without
@@ -61,9 +54,6 @@ void Trials::add_stage(std::vector<History::Stage>& stages, std::string name, co
 template <class Train>
 void Trials::run(std::vector<Trial>& trials, Train train) {
   const Index n_folds = std::ssize(folds_), n_trials = std::ssize(trials);
-  const bool has_classes = study_.sample.n_classes() > 0;
-  std::vector paths(n_trials, std::vector<RidgePath>(n_folds));
-  std::vector scores(n_trials, std::vector<Matrix<double>>(n_folds));
   for (Trial& trial : trials) trial.networks.resize(n_folds);
   const std::uint64_t seed = study_.random.bits();
   study_.executor.for_each(n_trials * n_folds, 1e9, [&](Index task) {
@@ -71,28 +61,25 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
     Trial& trial = trials[t];
     Random random(seed + f);
     Trace trace;
-    const Network& network = trial.networks[f] = train(trial, f, random, trace);
+    trial.networks[f] = train(trial, f, random, trace);
     if (f == 0)
       add_stage(trial.stages,
                 trial.method == Trial::Method::polished ? "polish" : concat(trial.params.size, " centres"),
                 trace);
-    if (!is_sound(network)) return;
-    if (has_classes) {
-      scores[t][f] = Objective<float>(network, {}, 1).outputs(held_out_[f], study_.executor);
-    } else {
-      const model::Units units = trial.method == Trial::Method::self_organized
-                                     ? trial.initial
-                                     : trainer_.units(network, trial.initial);
-      paths[t][f] = RidgePath(units, trial.params.degree, folds_[f], study_);
-    }
   });
-  for (Index t = 0; t < n_trials; ++t) {
+
+  study_.executor.for_each(n_trials, 1e9, [&](Index t) {
     Trial& trial = trials[t];
-    if (std::ranges::all_of(trial.networks, is_sound))
-      trial.validation =
-          has_classes ? validate_scores(scores[t], folds_) : RidgePath::pool(paths[t], study_.executor);
-    record(trial);
-  }
+    if (!std::ranges::all_of(trial.networks, is_sound)) return;
+    std::vector<FoldNetwork> trained;
+    for (Index f = 0; f < n_folds; ++f)
+      trained.push_back({&folds_[f], &trainer_.scaling(), trial.networks[f],
+                         trial.method == Trial::Method::self_organized
+                             ? trial.initial
+                             : trainer_.units(trial.networks[f], trial.initial)});
+    trial.validation = study_.loss.validate(trained, trial.params.degree, study_);
+  });
+  for (Trial& trial : trials) record(trial);
 }
 
 const model::Units& Trials::initial_units(Index size) {
@@ -106,17 +93,17 @@ std::vector<Trial> Trials::train(const std::vector<Hyperparameters>& candidates)
   std::vector<Trial> trials;
   for (const Hyperparameters& params : candidates) {
     const Index d = study_.X.cols();
-    if (params.local == LocalMetric::full)
+    if (params.form.local == LocalMetric::full)
       require_memory(8.0 * (2 * std::ssize(folds_) + 6) * params.size * d * d,
                      concat("training a ", d, " × ", d, " matrix for each of ", params.size, " centres"),
                      "use fewer centres or a shared covariance");
-    if (params.has_projection) trainer_.prepare_projection();
+    if (params.form.has_projection) trainer_.prepare_projection();
     trials.push_back({params, Trial::Method::adam, initial_units(params.size)});
   }
   run(trials, [&](const Trial& trial, Index fold, Random& random, Trace& trace) {
     const Schedule schedule = trainer_.schedule(trial.params, trial.initial, training_[fold].n_rows());
-    return adamw(trainer_.start(trial.initial, trial.params), training_[fold], schedule, random, trace,
-                 study_.executor);
+    return adamw(trainer_.start(trial.initial, trial.params), study_.loss, training_[fold], schedule, random,
+                 trace, study_.executor);
   });
   return trials;
 }
@@ -131,8 +118,8 @@ Trial Trials::doubled(const Trial& trial) {
   run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
     Schedule schedule = trainer_.schedule(params, trial.initial, training_[fold].n_rows());
     schedule.n_steps = ceil_div(3 * schedule.n_steps, 5);
-    return adamw(split(trial.networks[fold], 10 * schedule.rates[kCenters], random), training_[fold],
-                 schedule, random, trace, study_.executor);
+    return adamw(split(trial.networks[fold], 10 * schedule.rates[kCenters], random), study_.loss,
+                 training_[fold], schedule, random, trace, study_.executor);
   });
   return trials[0];
 }
@@ -144,8 +131,8 @@ Trial Trials::self_organized() {
   model::Units units =
       study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
   if (keeps_estimate(options)) units = express(std::move(units), options);
-  Hyperparameters params{.size = units.count(), .local = LocalMetric::scalar, .moves_units = false};
-  if (study_.sample.n_classes() > 0) {
+  Hyperparameters params{.size = units.count(), .moves_units = false};
+  if (!study_.loss.is_quadratic()) {
     params.degree = options.degree.value_or(plain_degree(options));
     Trial trial{params, Trial::Method::self_organized, units};
     trial.validation = validate_log_loss(units, params.degree, folds_, study_);
@@ -172,7 +159,7 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Hyperparameters&
   constexpr Index kWorthwhile = 15;
   const Index n_iterations = polish_iterations(params);
   if (n_iterations < kWorthwhile) return {};
-  if (params.has_projection) trainer_.prepare_projection();
+  if (params.form.has_projection) trainer_.prepare_projection();
   std::vector<Trial> trials{{params, Trial::Method::polished, trial.initial}};
   trials[0].stages = trial.stages;
   run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
@@ -220,7 +207,7 @@ LayerChoice Trials::finish(const Trial& trial) {
     // The first fold's network has come most of the way.
     schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
     for (double& rate : schedule.rates) rate *= 0.7;
-    network = adamw(network, data, schedule, study_.random, trace, study_.executor);
+    network = adamw(network, study_.loss, data, schedule, study_.random, trace, study_.executor);
   }
   if (is_sound(network)) {
     add_stage(choice.history.stages, "final", trace);
@@ -228,7 +215,7 @@ LayerChoice Trials::finish(const Trial& trial) {
     network = trial.networks[0];
   }
   choice.units = trainer_.units(network, trial.initial);
-  if (study_.sample.n_classes() > 0)
+  if (!study_.loss.is_quadratic())
     choice.readout = to_readout(network, trainer_.scaling(), study_.targets, trial.params.degree);
   return choice;
 }

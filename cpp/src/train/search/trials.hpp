@@ -52,8 +52,8 @@ class Trials {
   Study& study_;
   Trainer trainer_;
   Organizer organizer_;
-  std::vector<data::Fold> folds_;
-  std::vector<Batches<float>> training_, held_out_;
+  const std::vector<data::Fold>& folds_;
+  std::vector<Batches<float>> training_;
   std::map<Index, model::Units> initial_units_;
   History history_;
 };

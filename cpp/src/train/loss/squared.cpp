@@ -1,0 +1,66 @@
+// The squared error, for regression.
+#include <cmath>
+#include <numeric>
+
+#include "kernels/dispatch.hpp"
+#include "train/loss/loss.hpp"
+#include "train/readout/output_layer.hpp"
+
+namespace rbfnet::train {
+namespace {
+
+template <class T>
+double squared_error(const RowPanel<T>& rows, Index k, T scale, T* outputs) {
+  const Index lanes = kernels<T>().lanes;
+  T sums[kMaxLanes] = {};
+  for (Index o = 0; o < k; ++o) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const T error = outputs[o * lanes + lane] - rows.targets[o * lanes + lane],
+              weighted = rows.weights[lane] * error;
+      sums[lane] += weighted * error;
+      outputs[o * lanes + lane] = 2 * scale * weighted;
+    }
+  }
+  return scale * std::accumulate(sums, sums + lanes, 0.0);
+}
+
+class SquaredLoss final : public Loss {
+  double differentiate(const RowPanel<float>& rows, Index k, float scale, float* outputs) const override {
+    return squared_error(rows, k, scale, outputs);
+  }
+  double differentiate(const RowPanel<double>& rows, Index k, double scale, double* outputs) const override {
+    return squared_error(rows, k, scale, outputs);
+  }
+
+  void to_expectations(std::span<double>) const override {}
+  std::vector<double> first_bias(const data::Samples& samples) const override {
+    return std::vector<double>(samples.n_outputs());
+  }
+  WeightSteps weight_steps(const data::Samples&) const override { return {1.5, 12}; }
+  bool is_quadratic() const override { return true; }
+
+  // The trained weights are set aside, and solved exactly along a path of ridges.
+  Validation validate(std::span<const FoldNetwork> networks, int degree, const Study& study) const override {
+    std::vector<RidgePath> paths(networks.size());
+    study.executor.for_each(std::ssize(networks), 1e9, [&](Index f) {
+      paths[f] = RidgePath(networks[f].units, degree, *networks[f].fold, study);
+    });
+    return RidgePath::pool(paths, study.executor);
+  }
+
+  Fit fit_readout(LayerChoice choice, Study& study) const override {
+    return fit_regression(std::move(choice), study.all, study.options, &study, study.executor);
+  }
+
+  double shown(double mean_loss) const override { return std::sqrt(mean_loss); }
+  std::string_view score_name() const override { return "relative RMSE"; }
+};
+
+}  // namespace
+
+const Loss& squared_loss() {
+  static const SquaredLoss loss;
+  return loss;
+}
+
+}  // namespace rbfnet::train
