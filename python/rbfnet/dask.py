@@ -121,19 +121,21 @@ def _sum_all_rows(learner: Network, partitions: list[Delayed], n_rows: int) -> N
     stream = state["_stream"]
     # A classifier keeps the sample's sums, which hold its weights where other rows say nothing.
     if stream.core.n_classes is None:
-        stream = stream.with_core(stream.core.emptied(stream.core.needs_root(n_rows, n_threads)))
-    shared = delayed(_Tallier(type(learner), unsolved(state, stream)), traverse=False)
-    total = _in_a_tree(_merge_tallies, [delayed(_Tallier.tally)(shared, part) for part in partitions])
-    learner.__dict__ = unsolved(state, stream.with_core(stream.core.with_tally(total, n_threads)))
+        stream = stream.with_core(stream.core.restart(stream.core.needs_r_factor(n_rows, n_threads)))
+    shared = delayed(_Summarizer(type(learner), unsolved(state, stream)), traverse=False)
+    total = _in_a_tree(
+        _merge_statistics, [delayed(_Summarizer.summarize)(shared, part) for part in partitions]
+    )
+    learner.__dict__ = unsolved(state, stream.with_core(stream.core.with_statistics(total, n_threads)))
 
 
-class _Tallier:
+class _Summarizer:
     """Sums partitions. It holds an estimator's state, since pickling an estimator solves it."""
 
     def __init__(self, kind: type[Network], state: dict[str, Any]) -> None:
         self._kind, self._state = kind, state
 
-    def tally(self, partition: Partition) -> _core.Tally | None:
+    def summarize(self, partition: Partition) -> _core.Statistics | None:
         net = self._kind.__new__(self._kind)
         net.__dict__ = self._state
         with partition.named_in_errors():
@@ -142,12 +144,12 @@ class _Tallier:
             return (
                 None
                 if block.is_void()
-                else core.tally(block.rows, block.targets, block.weights, net.n_threads or 1)
+                else core.summarize(block.rows, block.targets, block.weights, net.n_threads or 1)
             )
 
 
-def _merge_tallies(tallies: list[_core.Tally]) -> _core.Tally:
-    return reduce(_core.Tally.merged, tallies)
+def _merge_statistics(parts: list[_core.Statistics]) -> _core.Statistics:
+    return reduce(_core.Statistics.merged, parts)
 
 
 def _in_a_tree(merge: Callable[[list[Any]], Any], parts: list[Delayed]) -> Any:

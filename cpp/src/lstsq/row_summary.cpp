@@ -7,40 +7,40 @@
 
 namespace rbfnet::lstsq {
 
-RowSummary summarize(const Design& design, bool with_root, Executor& executor) {
+RowSummary summarize(const Design& design, bool with_r_factor, Executor& executor) {
   RowSummary summary{normal_equations(design, executor)};
-  if (with_root) summary.root = triangularize(design, 0, executor).to_matrix();
+  if (with_r_factor) summary.r_factor = triangularize(design, 0, executor).to_matrix();
   return summary;
 }
 
-RowSummary empty_summary(Index n_columns, Index n_targets, Index n_unpenalized, bool with_root,
+RowSummary empty_summary(Index n_columns, Index n_targets, Index n_unpenalized, bool with_r_factor,
                          double ridge) {
   const Index p = n_columns, k = n_targets;
   NormalEquations equations{{p, p}, {p, k}, std::vector<double>(k), 0, 0, n_unpenalized};
-  Matrix<double> root(with_root ? p : 0, with_root ? p + k : 0);
-  for (Index j = 0; j < root.rows() - n_unpenalized; ++j) root(j, j) = std::sqrt(ridge);
-  return {std::move(equations), std::move(root)};
+  Matrix<double> r_factor(with_r_factor ? p : 0, with_r_factor ? p + k : 0);
+  for (Index j = 0; j < r_factor.rows() - n_unpenalized; ++j) r_factor(j, j) = std::sqrt(ridge);
+  return {std::move(equations), std::move(r_factor)};
 }
 
 void RowSummary::merge(const RowSummary& other, Executor& executor) {
   equations += other.equations;
-  if (root.empty() || other.root.empty()) {
-    root = {};
+  if (r_factor.empty() || other.r_factor.empty()) {
+    r_factor = {};
     return;
   }
-  Matrix<double> both(2 * root.rows(), root.cols());
-  std::ranges::copy(other.root.values(), std::ranges::copy(root.values(), both.data()).out);
-  root = triangularize(stored_design(both, root.rows()), 0, executor).to_matrix();
+  Matrix<double> both(2 * r_factor.rows(), r_factor.cols());
+  std::ranges::copy(other.r_factor.values(), std::ranges::copy(r_factor.values(), both.data()).out);
+  r_factor = triangularize(stored_design(both, r_factor.rows()), 0, executor).to_matrix();
 }
 
-bool RowSummary::needs_root(double ridge, double growth, Executor& executor) const {
+bool RowSummary::needs_r_factor(double ridge, double growth, Executor& executor) const {
   constexpr double kSafeCondition = 1e11;  // leaves the coefficients five digits, and predictions ten
   return !(factor_with_ridge(equations, ridge / growth, 0, executor).condition() <= kSafeCondition);
 }
 
 LeastSquares RowSummary::solve(double ridge, Executor& executor) const {
-  return root.empty() ? solve_least_squares(equations, ridge, executor)
-                      : solve_triangularized(root, equations.n_rows, executor);
+  return r_factor.empty() ? solve_least_squares(equations, ridge, executor)
+                          : solve_triangularized(r_factor, equations.n_rows, executor);
 }
 
 std::vector<double> RowSummary::expected_errors(double ridge, Executor& executor) const {
@@ -48,8 +48,9 @@ std::vector<double> RowSummary::expected_errors(double ridge, Executor& executor
   if (!(factor.condition() <= kMaxGramCondition)) return {};
   const Index p = equations.gram.rows();
   const std::vector<double> inverse = factor.inverse_diagonal(executor);
-  const double freedom = p - ridge * std::reduce(inverse.begin(), inverse.end() - equations.n_unpenalized);
-  const double spare = 1 - freedom / equations.n_rows;
+  const double degrees_of_freedom =
+      p - ridge * std::reduce(inverse.begin(), inverse.end() - equations.n_unpenalized);
+  const double spare = 1 - degrees_of_freedom / equations.n_rows;
   if (!(spare > 1e-6)) return {};
 
   Matrix<double> x = equations.moments;
@@ -83,9 +84,9 @@ double RowSummary::revise_ridge(double ridge, Executor& executor) const {
     for (int i = 0; i < kMostSteps; ++i) {
       const double next = score(candidate *= step);
       if (next < least - kClearGain) least = next, ridge = candidate;
-      // The score is flat while the ridge silences every unit, and unknown while it is too small.
-      const bool is_blind = step < 1 ? candidate > 1e-2 * trace : next == HUGE_VAL;
-      if (!is_blind && !(next < last - kClearGain / 10)) break;
+      // The score is flat while the ridge holds all weights near 0, and unknown while it is too small.
+      const bool is_uninformative = step < 1 ? candidate > 1e-2 * trace : next == HUGE_VAL;
+      if (!is_uninformative && !(next < last - kClearGain / 10)) break;
       last = next;
     }
   }

@@ -1,22 +1,63 @@
 #include "stream/start.hpp"
 
+#include "stream/least_squares.hpp"
+#include "stream/softmax.hpp"
+
 namespace rbfnet::stream {
+namespace {
+
+// Only the normalisation is taken from `readout`.
+Problem pose(const model::Units& units, const model::Readout& readout, const Settings& settings,
+             std::vector<double> target_origin, Executor& executor) {
+  train::Regressors regressors(units, readout.normalize, readout.counts, settings.degree,
+                               std::move(target_origin), executor);
+  return {units, std::move(regressors), settings};
+}
+
+}  // namespace
 
 Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOptions& options,
              Executor& executor) {
+  const model::Model& model = fit.model;
   if (fit.sums) {
     auto& [regressors, summary, ridge] = *fit.sums;
-    const StreamSettings settings{regressors.degree(), ridge, !options.ridge, {}, fit.weight_unit};
-    return {fit.model, settings, std::move(regressors), {std::move(summary), data::TargetBounds(samples)}};
+    const Settings settings{regressors.degree(), ridge, !options.ridge, {}, fit.weight_unit};
+    return Stream(least_squares_learner({model.units(), std::move(regressors), settings},
+                                        {std::move(summary), data::TargetBounds(samples)}));
   }
   constexpr Index kCurvatureRows = 20'000;
   const double ridge =
       options.ridge.value_or(std::max(fit.report.ridge, train::kMildRidge * samples.mean_weight()));
-  const StreamSettings settings{fit.report.degree, 2 * ridge / fit.weight_unit, false, samples.n_classes(),
-                                fit.weight_unit};
+  const Settings settings{fit.report.degree, 2 * ridge / fit.weight_unit, false, samples.n_classes(),
+                          fit.weight_unit};
+  Problem problem =
+      pose(model.units(), model.readout(), settings, std::vector<double>(model.n_outputs()), executor);
+  const Matrix<double> center = problem.regressors.coefficients(model.readout());
   Random random(options.seed);
-  return Stream::of_classifier(fit.model, settings, samples.subsample(kCurvatureRows, random),
-                               samples.total_weight(), executor);
+  return Stream(softmax_learner(std::move(problem), center, samples.subsample(kCurvatureRows, random),
+                                samples.total_weight(), executor));
+}
+
+Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,
+              Statistics total, Executor& executor) {
+  Problem problem = pose(model.units(), model.readout(), settings, std::move(target_origin), executor);
+  if (!settings.n_classes) return Stream(least_squares_learner(std::move(problem), std::move(total)));
+  const Matrix<double> center = problem.regressors.coefficients(model.readout());
+  return Stream(softmax_learner(std::move(problem), std::move(total), center));
+}
+
+Stream restart(const Problem& problem, bool with_r_factor) {
+  return Stream(least_squares_learner(problem, problem.no_rows(with_r_factor)));
+}
+
+Stream restart_for_classes(const Problem& problem, Index n_classes, Executor& executor) {
+  const Index p = problem.regressors.n_columns(), k = n_classes == 2 ? 1 : n_classes;
+  Settings settings = problem.settings;
+  if (!settings.n_classes) settings.ridge = settings.revises_ridge ? train::kMildRidge : 2 * settings.ridge;
+  settings.n_classes = n_classes, settings.revises_ridge = false;
+  const Problem posed = pose(problem.units, problem.regressors.readout(Matrix<double>(p, 0)), settings,
+                             std::vector<double>(k), executor);
+  return Stream(softmax_learner(posed, posed.no_rows(), Matrix<double>(p, k)));
 }
 
 }  // namespace rbfnet::stream

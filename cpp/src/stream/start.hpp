@@ -1,4 +1,4 @@
-// The stream that goes on from a fit.
+// The ways to begin a stream, each of which chooses its learner.
 #pragma once
 
 #include "stream/stream.hpp"
@@ -6,8 +6,16 @@
 
 namespace rbfnet::stream {
 
-// `samples` and `options` are those of the fit, whose sums are moved out.
+// After a fit. `samples` and `options` are those of the fit, whose sums are moved out.
 Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOptions& options,
              Executor& executor);
+
+// From the parts that a file holds. `model` is the solution of `total`.
+Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,
+              Statistics total, Executor& executor);
+
+// On the same hidden layer and no rows: for the same regression, or for classes.
+Stream restart(const Problem& problem, bool with_r_factor);
+Stream restart_for_classes(const Problem& problem, Index n_classes, Executor& executor);
 
 }  // namespace rbfnet::stream

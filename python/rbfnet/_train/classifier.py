@@ -95,7 +95,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         fitted = self._train(Block(rows, codes, weights), n_present, score_shape(n_present), **params)
         if len(present) < len(classes):  # only its hidden layer is of use
             stream = fitted["_stream"]
-            stream = stream.with_core(stream.core.emptied_for_classes(len(classes), n_threads))
+            stream = stream.with_core(stream.core.restart_for_classes(len(classes), n_threads))
             fitted = unsolved(fitted, stream.with_block(block, n_threads))
         return self._commit_first_block(X, rows.shape[1], classes_=classes, **fitted)
 

@@ -70,9 +70,9 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         )
         fitted = self._train(block, None, block.targets.shape[1:])
         stream = fitted["_stream"]
-        if not stream.core.has_root and stream.core.needs_root(len(block.rows), n_threads):
+        if not stream.core.has_r_factor and stream.core.needs_r_factor(len(block.rows), n_threads):
             fitted = unsolved(
-                fitted, stream.with_core(stream.core.emptied(True)).with_block(block, n_threads)
+                fitted, stream.with_core(stream.core.restart(True)).with_block(block, n_threads)
             )
         return self._commit_first_block(X, block.rows.shape[1], **fitted)
 

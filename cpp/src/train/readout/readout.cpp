@@ -135,6 +135,10 @@ Matrix<double> Regressors::coefficients(const model::Readout& readout) const {
   return coefficients;
 }
 
+void require_squarable(bool is_squarable) {
+  require(is_squarable, "the activations or the targets are too large to square; rescale X, sigma or y");
+}
+
 void absorb_bias(model::Readout& readout) {
   for (Index j = 0; j < readout.weights.rows(); ++j)
     for (Index o = 0; o < readout.weights.cols(); ++o) readout.weights(j, o) += readout.bias[o];
@@ -167,8 +171,7 @@ ReadoutProblem::ReadoutProblem(const model::Units& units, const data::Samples& s
                   weighs_linear_tail(degree, options, samples) ? 1 : degree.value_or(plain_degree(options)),
                   !options.ridge, samples, executor),
       equations_(lstsq::normal_equations(regressors_.design(samples), executor)) {
-  require(equations_.is_finite(),
-          "the activations or the targets are too large to square; rescale X, sigma or y");
+  require_squarable(equations_.is_finite());
   const bool weighs_tail = weighs_linear_tail(degree, options, samples);
   if (wants_score || weighs_tail || !ridge) score_ = evaluate(equations_, regressors_);
   if (weighs_tail) {

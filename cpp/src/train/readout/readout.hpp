@@ -65,6 +65,9 @@ class Regressors {
   std::vector<double> target_origin_, target_factors_;
 };
 
+// Refuses rows whose normal equations overflow.
+void require_squarable(bool is_squarable);
+
 // Moves the bias into the weights, which leaves a normalised network's outputs as they are.
 void absorb_bias(model::Readout& readout);
 

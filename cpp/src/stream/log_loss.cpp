@@ -1,4 +1,4 @@
-#include "stream/class_update.hpp"
+#include "stream/log_loss.hpp"
 
 #include <cmath>
 
@@ -17,7 +17,7 @@ struct RowLosses {
   std::vector<double> losses, curvatures;
 };
 
-// With `smoothing`, that share of each label is spread over all classes.
+// The cross-entropy, with label smoothing.
 RowLosses row_losses(const LabelledRows& block, View<const double> coefficients, double smoothing,
                      Executor& executor) {
   const Index n = block.rows.rows, k = coefficients.cols, n_classes = std::max<Index>(k, 2);
@@ -26,15 +26,16 @@ RowLosses row_losses(const LabelledRows& block, View<const double> coefficients,
   executor.for_each_range(n, 400.0 * n_classes, [&](Index first, Index count) {
     for (Index i = first; i < first + count; ++i) {
       const auto row = result.errors.row(i);
-      const std::vector<double> shares = train::probabilities(row);
-      const Index top = std::ranges::max_element(shares) - shares.begin(), skipped = n_classes - k;
-      result.losses[i] = (top < skipped ? 0 : row[top - skipped]) - std::log(shares[top]);
+      const std::vector<double> probabilities = train::probabilities(row);
+      const Index top = std::ranges::max_element(probabilities) - probabilities.begin(),
+                  skipped = n_classes - k;
+      result.losses[i] = (top < skipped ? 0 : row[top - skipped]) - std::log(probabilities[top]);
       for (Index o = 0; o < k; ++o) {
-        const double share = shares[skipped + o];
+        const double p = probabilities[skipped + o];
         const double target = std::lerp(block.rows(i, block.n_columns + o), 1.0 / n_classes, smoothing);
         result.losses[i] -= target * row[o];
-        result.curvatures[i] += share * (1 - share);
-        row[o] = target - share;
+        result.curvatures[i] += p * (1 - p);
+        row[o] = target - p;
       }
     }
   });
@@ -64,7 +65,7 @@ Matrix<double> update_classifier(const LabelledRows& block, const Matrix<double>
   const Index p = center.rows(), k = center.cols(), n_penalized = (p - past.n_unpenalized) * k;
   // As if each class had half a row more, so that one that has not come yet keeps a finite score.
   const double smoothing = 0.5 * k / (both.n_rows + k);
-  // The more rows came before, the less one block can change.
+  // A block that is a small part of the total weight moves the optimum little, and needs few iterations.
   optimize::Minimization problem{
       .function = {},
       .max_iterations = 4 + Index(80 * (1 - past.total_weight / both.total_weight)),
@@ -73,13 +74,13 @@ Matrix<double> update_classifier(const LabelledRows& block, const Matrix<double>
     RowLosses rows = row_losses(block, {x.data(), p, k}, smoothing, executor);
     for (Index i = 0; i < block.rows.rows; ++i)
       for (double& error : rows.errors.row(i)) error *= block.weights[i];
-    const Matrix<double> downhill = linalg::multiply(units_of(block).transposed(), rows.errors, executor);
+    const Matrix<double> descent = linalg::multiply(units_of(block).transposed(), rows.errors, executor);
     Matrix<double> step(p, k);
     std::ranges::transform(x, center.values(), step.data(), std::minus{});
-    Matrix<double> pull = linalg::multiply(past.gram, step, executor);
-    for (Index i = 0; i < n_penalized; ++i) pull.data()[i] += ridge * step.data()[i];
-    std::ranges::transform(pull.values(), downhill.values(), gradient.begin(), std::minus{});
-    return dot(rows.losses, block.weights) + 0.5 * dot(step.values(), pull.values());
+    Matrix<double> grad_past = linalg::multiply(past.gram, step, executor);
+    for (Index i = 0; i < n_penalized; ++i) grad_past.data()[i] += ridge * step.data()[i];
+    std::ranges::transform(grad_past.values(), descent.values(), gradient.begin(), std::minus{});
+    return dot(rows.losses, block.weights) + 0.5 * dot(step.values(), grad_past.values());
   };
   const linalg::Cholesky curvature =
       lstsq::factor_with_ridge(both, ridge + 1e-10 * both.gram(0, 0), 1e-10, executor);

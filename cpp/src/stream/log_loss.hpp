@@ -1,5 +1,6 @@
-// The log loss has no finite summary, so earlier rows are remembered by a quadratic model of it: a Gram
-// matrix in which each row weighs as much as the loss curves there, on average over the classes.
+// The log loss has no sufficient statistics, so earlier rows are kept as its second-order expansion (a
+// Laplace approximation): a Gram matrix with each row weighted by the loss's curvature, averaged over the
+// classes.
 #pragma once
 
 #include "lstsq/gram.hpp"
@@ -12,13 +13,13 @@ struct LabelledRows {
   Index n_columns;  // of A
 };
 
-// The model about `center`, as equations whose solution is a step from it that does not overshoot.
-// `least_curvature` keeps rows that look certain from being forgotten.
+// The expansion about `center`, as equations whose solution is a damped Newton step. `least_curvature` is
+// added to each row's, which vanishes where the prediction is confident.
 lstsq::NormalEquations expand_log_loss(const LabelledRows& block, const Matrix<double>& center,
                                        Index n_unpenalized, double least_curvature, Executor& executor);
 
-// The coefficients that minimise the block's exact loss plus the model of the `past`, which is least at
-// `center`. `both` is the model of the two together.
+// The coefficients that minimise the block's exact loss plus the expansion of the `past`, which is least at
+// `center`. `both`, the expansion of the two together, preconditions L-BFGS.
 Matrix<double> update_classifier(const LabelledRows& block, const Matrix<double>& center,
                                  const lstsq::NormalEquations& past, const lstsq::NormalEquations& both,
                                  double ridge, Executor& executor);
