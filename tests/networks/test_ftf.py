@@ -298,12 +298,12 @@ def test_copies_give_the_same_bits(rng, tmp_path, variant, n):
 @every_variant
 def test_saved_parts_that_do_not_agree_are_refused(rng, variant):
     series = FTFNetwork(3, variant).fit(*make_table(rng, 30, 2)).__dict__["_series_"]
-    state = series.__getstate__()
+    state = series.state()
     damages = [{name: state[name][1:]} for name in state if name != "is_flat"]
     damages += [{"curves": [damage(c) for c in state["curves"]]} for damage in (np.negative, lambda c: c[:0])]
     for damage in damages:
         with pytest.raises(ValueError, match="must"):
-            series.__setstate__(state | damage)
+            series.from_state(state | damage)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::sklearn.exceptions.SkipTestWarning")

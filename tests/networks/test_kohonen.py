@@ -333,12 +333,12 @@ def test_copies_give_the_same_bits_and_go_on_learning_alike(rng, tmp_path):
 
 def test_saved_parts_that_do_not_agree_are_refused(rng):
     trained = KohonenMap((2, 3)).fit(rng.normal(size=(30, 2))).__dict__["_map_"]
-    state = trained.__getstate__()
+    state = trained.state()
     damages = [{name: state[name][1:]} for name in ("shape", "lattice", "weights", "means", "counts")]
     damages += [{name: state[name] * np.nan} for name in ("weights", "means", "counts", "n_trained")]
     for damage in [*damages, {"counts": 0 * state["counts"]}]:
         with pytest.raises(ValueError, match="must"):
-            trained.__setstate__(state | damage)
+            trained.from_state(state | damage)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::sklearn.exceptions.SkipTestWarning")

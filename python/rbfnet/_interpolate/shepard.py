@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._data.inputs import Floats, as_columns, as_integer, as_non_negative, as_table, as_threads
 from .._estimator.mixins import Regressor
-from .._io.storage import Storable
+from .._io.estimator import CoreFit, StorableEstimator
 
 
-class _Samples:
-    """The core's copy of the samples, which pickles as the arguments that rebuild it."""
+class _Samples(CoreFit):
+    key = "samples"
 
     def __init__(
         self, X: ArrayLike, y: ArrayLike, n_neighbors: int, power: float, n_threads: int | None = None
@@ -27,17 +27,14 @@ class _Samples:
             as_threads(n_threads),
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         core = self.core
         y = core.values.reshape(-1, *self.output_shape)
         return {"X": core.points, "y": y, "n_neighbors": core.n_neighbors, "power": core.power}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(_Samples(**state)))
-
 
 @dataclass(eq=False, repr=False)
-class Shepard(Regressor, Storable, stored_as="Shepard"):
+class Shepard(Regressor, StorableEstimator, stored_as="Shepard"):
     """The mean of the nearest samples' values, each weighted by distance ** -power.
 
     Distances are Euclidean, in the units of `X`. On a sample the result is its value, or the mean of all the
@@ -59,12 +56,12 @@ class Shepard(Regressor, Storable, stored_as="Shepard"):
     _: KW_ONLY
     n_threads: int | None = None
 
+    _fit_type = _Samples
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep a copy of the samples and index them. `y` is (n,) or (n, k)."""
         self._require_targets(y)
-        samples = _Samples(X, y, self.n_neighbors, self.power, self.n_threads)
-        self._commit(X, samples.n_features, _samples_=samples)
-        return self
+        return self._adopt(X, _Samples(X, y, self.n_neighbors, self.power, self.n_threads))
 
     def predict(self, X: ArrayLike) -> Floats:
         """The weighted means, in the shape of `y`; float32 if `X` is."""
@@ -72,19 +69,3 @@ class Shepard(Regressor, Storable, stored_as="Shepard"):
         samples: _Samples = state["_samples_"]
         means = samples.core.predict(self._queries(X, state), as_threads(self.n_threads))
         return means if samples.output_shape else means[:, 0]
-
-    def _store(self, archive: _core.Archive) -> dict[str, Any]:
-        state = self._fitted()
-        return {
-            "parameters": self._stored_parameters(state),
-            "feature_names": state.get("feature_names_in_"),
-            "samples": state["_samples_"].__getstate__(),
-        }
-
-    @classmethod
-    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
-        shepard, samples = cls(**state["parameters"]), _Samples(**state["samples"])
-        shepard._commit(None, samples.n_features, _samples_=samples)
-        if state["feature_names"] is not None:
-            shepard.feature_names_in_ = state["feature_names"]
-        return shepard

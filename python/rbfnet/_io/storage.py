@@ -1,12 +1,9 @@
 """Saving, loading and pickling. The core reads and writes the file; docs/file-format.md specifies it."""
 
-import inspect
 import os
 import sys
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
-
-import numpy as np
 
 from .. import _core
 
@@ -23,16 +20,6 @@ class Storable(ABC):
     def __init_subclass__(cls, stored_as: str | None = None) -> None:
         if stored_as is not None:
             cls._stored_as, Storable._classes[stored_as] = stored_as, cls
-
-    def _stored_parameters(self, state: dict[str, Any]) -> dict[str, Any]:
-        """An estimator's parameters, less any of a user's subclass, which loads as the class it extends."""
-        parameters = {
-            name: state[name] for name in inspect.signature(self._classes[self._stored_as]).parameters
-        }
-        # A generator's place in its stream is no part of a model.
-        if isinstance(parameters.get("random_state"), np.random.Generator | np.random.RandomState):
-            parameters["random_state"] = None
-        return parameters
 
     @abstractmethod
     def _store(self, archive: _core.Archive) -> dict[str, Any]:

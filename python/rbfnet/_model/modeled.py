@@ -1,7 +1,7 @@
 """What the estimators that fit a `Model` share: its attributes, its evaluation and its storage."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._data.inputs import Floats, as_numbers
 from .._estimator.mixins import Supervised
-from .._io.storage import Storable
+from .._io.estimator import StorableEstimator
 from .model import Model
 
 _STORED = ("report_", "ridge_", "n_iter_", "feature_names_in_", "classes_")
@@ -19,7 +19,7 @@ def of_model(name: str) -> Any:
     return property(lambda self: getattr(self._fitted()["model_"], name), doc=f"`model_.{name}`")
 
 
-class Modeled(Supervised, Storable):
+class Modeled(Supervised, StorableEstimator):
     n_threads: int | None
     model_: Model
     centers_ = of_model("centers")
@@ -45,28 +45,22 @@ class Modeled(Supervised, Storable):
         model: Model = state["model_"]
         return model.value_and_gradient(self._queries(X, state), self.n_threads)
 
-    def _store(self, archive: _core.Archive) -> dict[str, Any]:
-        state = self._fitted()
-        self._store_own(archive, state)
-        return {
-            "parameters": self._stored_parameters(state),
-            "attributes": {name: state[name] for name in _STORED if name in state},
-            "model": state["model_"]._store(archive),
-        }
+    def _store_fit(self, archive: _core.Archive, fitted: dict[str, Any]) -> dict[str, Any]:
+        self._store_own(archive, fitted)
+        attributes = {name: fitted[name] for name in _STORED if name in fitted}
+        return {"attributes": attributes, "model": fitted["model_"]._store(archive)}
 
-    @classmethod
-    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
-        estimator, model = cls(**state["parameters"]), Model._restore(archive, state["model"])
+    def _restore_fit(self, archive: _core.Archive, state: dict[str, Any]) -> None:
+        model = Model._restore(archive, state["model"])
         attributes = {name: value for name, value in state["attributes"].items() if name in _STORED}
-        vars(estimator).update(attributes, model_=model, n_features_in_=model._core.n_features)
-        estimator._restore_own(archive, model._core.n_outputs)
-        return estimator
+        vars(self).update(attributes, model_=model, n_features_in_=model._core.n_features)
+        self._restore_own(archive, model._core.n_outputs)
 
     def _store_own(self, archive: _core.Archive, state: dict[str, Any]) -> None:
         """Add what only this class has."""
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
-        """Finish `_restore` with what only this class has."""
+        """Finish `_restore_fit` with what only this class has."""
 
     def _require_class_outputs(self, shape_for: Callable[[int], tuple[int, ...]]) -> None:
         (n_classes,), n_outputs = vars(self)["classes_"].shape, self.model_._core.n_outputs

@@ -21,8 +21,8 @@ from .._data.inputs import (
     as_shaped,
     as_threads,
 )
-from .._estimator.base import Estimator, feature_names
-from .._io.storage import Storable
+from .._estimator.base import feature_names
+from .._io.estimator import CoreFit, StorableEstimator
 
 States = NDArray[Any]
 
@@ -61,14 +61,18 @@ def _from_matrix(matrix: Any, is_qubo: bool, bias: ArrayLike | None, n_threads: 
     )
 
 
-@dataclass(frozen=True)
-class _Network:
-    """The core's network, which pickles as the arguments that rebuild it."""
+class _Network(CoreFit):
+    key = "network"
 
-    core: _core.Hopfield
-    is_binary: bool  # it was made from booleans or a QUBO, so its user thinks in zeros and ones
-    patterns: NDArray[np.bool_] | None = None
-    rule: str | None = None
+    def __init__(
+        self,
+        core: _core.Hopfield,
+        is_binary: bool,
+        patterns: NDArray[np.bool_] | None = None,
+        rule: str | None = None,
+    ) -> None:
+        self.core, self.patterns, self.rule, self.n_features = core, patterns, rule, core.size
+        self.is_binary = is_binary  # made from booleans or a QUBO, so its user thinks in zeros and ones
 
     def state(self) -> dict[str, Any]:
         if self.patterns is not None:
@@ -95,12 +99,9 @@ class _Network:
             raise ValueError(f"offset must be finite, but is {core.offset}")
         return cls(core, is_binary)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.state(),)
-
 
 @dataclass(eq=False, repr=False)
-class Hopfield(Estimator, Storable, stored_as="Hopfield"):
+class Hopfield(StorableEstimator, stored_as="Hopfield"):
     """Units of ±1 that take the sign of their fields `W @ y + b`, and so descend `-y @ W @ y / 2 - b @ y`.
 
     `fit` stores patterns for `recall`. `from_weights` and `from_qubo` pose a problem for `minimize`.
@@ -122,18 +123,20 @@ class Hopfield(Estimator, Storable, stored_as="Hopfield"):
     random_state: int | None = 0
     n_threads: int | None = None
 
+    _fit_type = _Network
+
     def fit(self, patterns: ArrayLike, y: None = None) -> Self:
         """Store the rows of `patterns`, which are ±1 or boolean and may depend on each other."""
         spins, is_binary = _as_spins(patterns, "patterns")
         rows, rule = np.atleast_2d(spins), as_name(self.rule, "rule")
         core = _core.Hopfield.from_patterns(rows, rule, as_threads(self.n_threads))
-        return self._adopt(_Network(core, is_binary, rows > 0, rule), patterns)
+        return self._adopt(patterns, _Network(core, is_binary, rows > 0, rule))
 
     @classmethod
     def from_weights(cls, W: Any, bias: ArrayLike | None = None, **parameters: Any) -> Self:
         """The network of a symmetric `W` with a zero diagonal, dense or SciPy sparse."""
         network = cls(**parameters)
-        return network._adopt(_Network(_from_matrix(W, False, bias, network.n_threads), False), W)
+        return network._adopt(W, _Network(_from_matrix(W, False, bias, network.n_threads), False))
 
     @classmethod
     def from_qubo(cls, Q: Any, **parameters: Any) -> Self:
@@ -142,7 +145,7 @@ class Hopfield(Estimator, Storable, stored_as="Hopfield"):
         `Q` is any square matrix, dense or SciPy sparse: it may be triangular and have a diagonal.
         """
         network = cls(**parameters)
-        return network._adopt(_Network(_from_matrix(Q, True, None, network.n_threads), True), Q)
+        return network._adopt(Q, _Network(_from_matrix(Q, True, None, network.n_threads), True))
 
     @overload
     def recall(
@@ -241,10 +244,6 @@ class Hopfield(Estimator, Storable, stored_as="Hopfield"):
 
         return Tags(None, TargetTags(required=False))
 
-    def _adopt(self, network: _Network, source: object) -> Self:
-        self._commit(source, network.core.size, _network_=network)
-        return self
-
     def _fitted_core(self) -> _core.Hopfield:
         network: _Network = self._fitted()["_network_"]
         return network.core
@@ -261,19 +260,3 @@ class Hopfield(Estimator, Storable, stored_as="Hopfield"):
                 "and no -1, and a 0 would mean unknown; pass x > 0"
             )
         return state["_network_"].core, spins, is_boolean
-
-    def _store(self, archive: _core.Archive) -> dict[str, Any]:
-        state = self._fitted()
-        parameters = self._stored_parameters(state)
-        return {
-            "parameters": parameters,
-            "feature_names": state.get("feature_names_in_"),
-            "network": state["_network_"].state(),
-        }
-
-    @classmethod
-    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
-        hopfield = cls(**state["parameters"])._adopt(_Network.from_state(state["network"]), None)
-        if state["feature_names"] is not None:
-            hopfield.feature_names_in_ = state["feature_names"]
-        return hopfield

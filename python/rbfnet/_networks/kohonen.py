@@ -18,29 +18,24 @@ from .._data.inputs import (
     as_table,
     as_threads,
 )
-from .._estimator.base import Estimator
-from .._io.storage import Storable
+from .._io.estimator import CoreFit, StorableEstimator
 
 
-class _Map:
-    """The core's map, which pickles as the arguments that rebuild it."""
+class _Map(CoreFit):
+    key = "map"
 
     def __init__(self, core: _core.KohonenMap) -> None:
-        self.core = core
+        self.core, self.n_features = core, core.weights.shape[1]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         names = ("shape", "lattice", "weights", "means", "counts", "n_trained")
         return {name: getattr(self.core, name) for name in names}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.core = _rebuild(**state)
-
-
-def _rebuild(
-    shape: object, lattice: str, weights: ArrayLike, means: ArrayLike, counts: ArrayLike, n_trained: float
-) -> _core.KohonenMap:
-    arrays = as_table(weights, "weights"), as_table(means, "means"), as_floats(counts, "counts")
-    return _core.KohonenMap(_as_shape(shape), lattice, *arrays, n_trained)
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        weights, means = as_table(state["weights"], "weights"), as_table(state["means"], "means")
+        shape, counts = _as_shape(state["shape"]), as_floats(state["counts"], "counts")
+        return cls(_core.KohonenMap(shape, state["lattice"], weights, means, counts, state["n_trained"]))
 
 
 def _as_shape(shape: Any) -> tuple[int, int]:
@@ -52,7 +47,7 @@ def _as_shape(shape: Any) -> tuple[int, int]:
 
 
 @dataclass(eq=False, repr=False)
-class KohonenMap(Estimator, Storable, stored_as="KohonenMap"):
+class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
     """A lattice of units that spreads over the data, so that adjacent units win similar rows.
 
     Distances are Euclidean, in the units of `X`. Unit (i, j) has the number i * shape[1] + j.
@@ -89,11 +84,12 @@ class KohonenMap(Estimator, Storable, stored_as="KohonenMap"):
     random_state: "int | np.random.Generator | np.random.RandomState | None" = 0
     n_threads: int | None = None
 
+    _fit_type = _Map
+
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Train a new map. `y` is ignored."""
         rows = as_table(X, "X")
-        self._commit(X, rows.shape[1], _map_=self._train(rows, None))
-        return self
+        return self._adopt(X, self._train(rows, None))
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """Add rows to those seen, which the map remembers as each unit's mean and count."""
@@ -212,19 +208,3 @@ class KohonenMap(Estimator, Storable, stored_as="KohonenMap"):
         from sklearn.utils import Tags, TargetTags
 
         return Tags(None, TargetTags(required=False))
-
-    def _store(self, archive: _core.Archive) -> dict[str, Any]:
-        state = self._fitted()
-        return {
-            "parameters": self._stored_parameters(state),
-            "feature_names": state.get("feature_names_in_"),
-            "map": state["_map_"].__getstate__(),
-        }
-
-    @classmethod
-    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
-        som, core = cls(**state["parameters"]), _rebuild(**state["map"])
-        som._commit(None, core.weights.shape[1], _map_=_Map(core))
-        if state["feature_names"] is not None:
-            som.feature_names_in_ = state["feature_names"]
-        return som

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.inputs import Floats, as_columns, as_integer, as_name, as_non_negative, as_seed, as_threads
-from .._estimator.base import Estimator, feature_names
-from .._io.storage import Storable
+from .._estimator.base import feature_names
+from .._io.estimator import CoreFit, StorableEstimator
 from .._train.options import as_verbose, unless_auto
 
 Signal: TypeAlias = ArrayLike | Sequence[ArrayLike]  # one record, or a list of them
@@ -103,8 +103,8 @@ def _history(shape: dict[str, Any]) -> int:
     return int(max(shape["output_lags"], reach))
 
 
-class _Network:
-    """The core's model, which pickles as the arguments that rebuild it."""
+class _Network(CoreFit):
+    key = "network"
 
     def __init__(
         self,
@@ -118,14 +118,15 @@ class _Network:
         self.shape, self.is_flat = _checked_shape(shape), is_flat
         self.parameters, self.offsets = (np.array(values, float).ravel() for values in (parameters, offsets))
         self.parameters.flags.writeable = self.offsets.flags.writeable = False
-        self.input_names, self.output_names = input_names, output_names
+        self.input_names, self.output_names, self.n_features = (
+            input_names,
+            output_names,
+            self.shape["n_inputs"],
+        )
         self.core = _core.Rmlp(self.shape, self.parameters, self.offsets)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "core"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(_Network(**state)))
+    def state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("core", "n_features")}
 
     def attributes(self) -> dict[str, Any]:
         """The public, read-only views of the weights."""
@@ -136,7 +137,9 @@ class _Network:
             layer, rest = np.split(rest, [(n_from + 1) * n_to])
             weights.append(layer[:-n_to].reshape(n_from, n_to))
             biases.append(layer[-n_to:])
+        names = {} if self.input_names is None else {"feature_names_in_": np.array(self.input_names, object)}
         return {
+            **names,
             "linear_": self.parameters[: d * k].reshape(d, k),
             "hidden_weights_": weights[:-1],
             "hidden_biases_": biases[:-1],
@@ -176,7 +179,7 @@ class _Network:
 
 
 @dataclass(eq=False, repr=False)
-class RMLP(Estimator, Storable, stored_as="RMLP"):
+class RMLP(StorableEstimator, stored_as="RMLP"):
     """A perceptron that predicts a system's next output from its recent inputs and outputs.
 
     It is trained on the measured outputs and then on its own, so that it can run free. Signals are (n,) or
@@ -238,7 +241,9 @@ class RMLP(Estimator, Storable, stored_as="RMLP"):
         is_flat = outputs.arrays[0].ndim == 1
         if is_flat:
             report |= {name: errors[0] for name, errors in report.items() if name.endswith("_error")}
-        return self._adopt(_Network(shape, parameters, offsets, is_flat, input_names, output_names), report)
+        return self._adopt(
+            None, _Network(shape, parameters, offsets, is_flat, input_names, output_names), report_=report
+        )
 
     def predict(self, u: Signal | None, y: Signal) -> Any:
         """Each row of `y` from the measured rows before it. The first `history_` rows are copied."""
@@ -285,21 +290,8 @@ class RMLP(Estimator, Storable, stored_as="RMLP"):
             "verbose": as_verbose(self.verbose),
         }
 
-    def _adopt(self, network: _Network, report: dict[str, Any]) -> Self:
-        fitted = network.attributes()
-        if network.input_names is not None:
-            fitted["feature_names_in_"] = np.array(network.input_names, dtype=object)
-        self._commit(None, network.shape["n_inputs"], _network_=network, report_=report, **fitted)
-        return self
+    def _store_fit(self, archive: _core.Archive, fitted: dict[str, Any]) -> dict[str, Any]:
+        return {"network": fitted["_network_"].state(), "report": fitted["report_"]}
 
-    def _store(self, archive: _core.Archive) -> dict[str, Any]:
-        state = self._fitted()
-        return {
-            "parameters": self._stored_parameters(state),
-            "network": state["_network_"].__getstate__(),
-            "report": state["report_"],
-        }
-
-    @classmethod
-    def _restore(cls, archive: _core.Archive, state: dict[str, Any]) -> Self:
-        return cls(**state["parameters"])._adopt(_Network(**state["network"]), state["report"])
+    def _restore_fit(self, archive: _core.Archive, state: dict[str, Any]) -> None:
+        self._adopt(None, _Network.from_state(state["network"]), report_=state["report"])
