@@ -7,19 +7,19 @@ namespace {
 
 using Values = std::vector<double>;
 
-ftf::FtfNetwork restore(Values centers, Values scales, const Doubles& probes, const Doubles& directions,
-                        const std::vector<Doubles>& curves, Values errors) {
-  ftf::FtfSeries series{std::move(centers), std::move(scales), to_matrix(probes), to_matrix(directions), {},
-                        std::move(errors)};
+ftf::Network restore(Values centers, Values scales, const Doubles& probes, const Doubles& directions,
+                     const std::vector<Doubles>& curves, Values errors) {
+  ftf::Series series{std::move(centers), std::move(scales), to_matrix(probes), to_matrix(directions), {},
+                     std::move(errors)};
   for (const Doubles& numbers : curves) {
     require_finite(as_table(numbers), "a curve");
     series.curves.emplace_back(to_matrix(numbers));
   }
-  return without_gil(0, [&](Executor& executor) { return ftf::FtfNetwork(std::move(series), executor); });
+  return without_gil(0, [&](Executor& executor) { return ftf::Network(std::move(series), executor); });
 }
 
-py::dict parts(const ftf::FtfNetwork& network) {
-  const ftf::FtfSeries& series = network.series();
+py::dict parts(const ftf::Network& network) {
+  const ftf::Series& series = network.series();
   py::list curves;
   for (const ftf::Curve& curve : series.curves) curves.append(to_array(curve.numbers()));
   return py::dict("centers"_a = to_array(series.centers), "scales"_a = to_array(series.scales),
@@ -27,29 +27,29 @@ py::dict parts(const ftf::FtfNetwork& network) {
                   "curves"_a = curves, "errors"_a = to_array(series.errors));
 }
 
-ftf::FtfNetwork train(const py::array& X, const py::array& y, std::string_view name, Index degree,
-                      Index n_threads) {
+ftf::Network train(const py::array& X, const py::array& y, std::string_view name, Index degree,
+                   Index n_threads) {
   const Table inputs = as_table(X), outputs = as_table(y);
-  const auto variant = parse_option<ftf::FtfVariant>("variant", name, ftf::kFtfVariantNames);
+  const auto variant = parse_option<ftf::Variant>("variant", name, ftf::kVariantNames);
   return without_gil(n_threads, [&](Executor& executor) {
-    return ftf::FtfNetwork(ftf::train_ftf(inputs, outputs, variant, degree, executor), executor);
+    return ftf::Network(ftf::train(inputs, outputs, variant, degree, executor), executor);
   });
 }
 
 template <class T>
-py::array predict_as(const ftf::FtfNetwork& network, const Table& X, Index n_threads) {
+py::array predict_as(const ftf::Network& network, const Table& X, Index n_threads) {
   auto out = new_result<T>(X.rows(), network.n_outputs());
   const View<T> view = view_of(out, out.mutable_data());
   without_gil(n_threads, [&](Executor& executor) { network.predict(X, view, executor); });
   return out;
 }
 
-py::array predict(const ftf::FtfNetwork& network, const py::array& X, Index n_threads) {
+py::array predict(const ftf::Network& network, const py::array& X, Index n_threads) {
   const Table table = as_table(X);
   return (table.is_float32() ? predict_as<float> : predict_as<double>)(network, table, n_threads);
 }
 
-py::array is_foreign(const ftf::FtfNetwork& network, const py::array& X, Index n_threads) {
+py::array is_foreign(const ftf::Network& network, const py::array& X, Index n_threads) {
   const Table table = as_table(X);
   py::array_t<bool> flags(table.rows());
   bool* out = flags.mutable_data();
@@ -60,12 +60,12 @@ py::array is_foreign(const ftf::FtfNetwork& network, const py::array& X, Index n
 }  // namespace
 
 void bind_ftf(py::module_& module) {
-  py::class_<ftf::FtfNetwork>(module, "FtfNetwork")
+  py::class_<ftf::Network>(module, "FtfNetwork")
       .def(py::init(&restore))
-      .def_property_readonly("n_terms", &ftf::FtfNetwork::n_terms)
-      .def_property_readonly("n_inputs", &ftf::FtfNetwork::n_inputs)
+      .def_property_readonly("n_terms", &ftf::Network::n_terms)
+      .def_property_readonly("n_inputs", &ftf::Network::n_inputs)
       .def_property_readonly("errors",
-                             [](const ftf::FtfNetwork& network) { return to_array(network.series().errors); })
+                             [](const ftf::Network& network) { return to_array(network.series().errors); })
       .def("parts", parts)
       .def("predict", predict)
       .def("is_foreign", is_foreign);

@@ -12,29 +12,29 @@ hopfield::MatrixKind kind_of(bool is_qubo) {
   return is_qubo ? hopfield::MatrixKind::qubo : hopfield::MatrixKind::weights;
 }
 
-hopfield::Hopfield from_patterns(const py::array& patterns, std::string_view rule, Index n_threads) {
+hopfield::Network from_patterns(const py::array& patterns, std::string_view rule, Index n_threads) {
   const Table table = as_table(patterns);
   const auto chosen = parse_option<hopfield::LearningRule>("rule", rule, hopfield::kLearningRuleNames);
   return without_gil(n_threads, [&](Executor& executor) {
-    return hopfield::Hopfield::from_patterns(table, chosen, executor);
+    return hopfield::Network::from_patterns(table, chosen, executor);
   });
 }
 
 template <class Source>
-hopfield::Hopfield from_matrix(const Source& matrix, bool is_qubo, std::span<const double> bias,
-                               Index n_threads) {
+hopfield::Network from_matrix(const Source& matrix, bool is_qubo, std::span<const double> bias,
+                              Index n_threads) {
   return without_gil(n_threads, [&](Executor& executor) {
-    return hopfield::Hopfield::from_matrix(matrix, kind_of(is_qubo), bias, executor);
+    return hopfield::Network::from_matrix(matrix, kind_of(is_qubo), bias, executor);
   });
 }
 
-hopfield::Hopfield from_dense(const py::array& matrix, bool is_qubo, const std::optional<Doubles>& bias,
-                              Index n_threads) {
+hopfield::Network from_dense(const py::array& matrix, bool is_qubo, const std::optional<Doubles>& bias,
+                             Index n_threads) {
   return from_matrix(as_table(matrix), is_qubo, as_span(bias), n_threads);
 }
 
-hopfield::Hopfield from_sparse(Index size, const Indices& rows, const Indices& cols, const Doubles& values,
-                               bool is_qubo, const std::optional<Doubles>& bias, Index n_threads) {
+hopfield::Network from_sparse(Index size, const Indices& rows, const Indices& cols, const Doubles& values,
+                              bool is_qubo, const std::optional<Doubles>& bias, Index n_threads) {
   const hopfield::Entries entries{size, std::span(rows.data(), rows.size()),
                                   std::span(cols.data(), cols.size()),
                                   std::span(values.data(), values.size())};
@@ -42,7 +42,7 @@ hopfield::Hopfield from_sparse(Index size, const Indices& rows, const Indices& c
 }
 
 template <class T>
-py::tuple recall_as(const hopfield::Hopfield& self, const py::array& probes, std::string_view mode,
+py::tuple recall_as(const hopfield::Network& self, const py::array& probes, std::string_view mode,
                     Index max_sweeps, Index n_threads) {
   const Table table = as_table(probes);
   const auto chosen = parse_option<hopfield::RecallMode>("mode", mode, hopfield::kRecallModeNames);
@@ -57,13 +57,13 @@ py::tuple recall_as(const hopfield::Hopfield& self, const py::array& probes, std
   return py::make_tuple(states, periods);
 }
 
-py::tuple recall(const hopfield::Hopfield& self, const py::array& probes, std::string_view mode,
+py::tuple recall(const hopfield::Network& self, const py::array& probes, std::string_view mode,
                  Index max_sweeps, Index n_threads) {
   return (as_table(probes).is_float32() ? recall_as<float> : recall_as<double>)(self, probes, mode,
                                                                                 max_sweeps, n_threads);
 }
 
-py::array energies(const hopfield::Hopfield& self, const py::array& states, Index n_threads) {
+py::array energies(const hopfield::Network& self, const py::array& states, Index n_threads) {
   const Table table = as_table(states);
   py::array_t<double> result(table.rows());
   double* out = result.mutable_data();
@@ -71,7 +71,7 @@ py::array energies(const hopfield::Hopfield& self, const py::array& states, Inde
   return result;
 }
 
-py::array anneal(const hopfield::Hopfield& self, Index n_sweeps, Index n_restarts, std::uint64_t seed,
+py::array anneal(const hopfield::Network& self, Index n_sweeps, Index n_restarts, std::uint64_t seed,
                  Index n_threads) {
   return to_array(without_gil(n_threads, [&](Executor& executor) {
     return hopfield::minimize(self, {n_sweeps, n_restarts, seed}, executor);
@@ -92,7 +92,7 @@ py::object exported(const hopfield::PatternWeights<T>& weights, Index n_threads)
   return exported(without_gil(n_threads, [&](Executor& executor) { return weights.expand(executor); }), 0);
 }
 
-py::array bias_of(const hopfield::Hopfield& self) {
+py::array bias_of(const hopfield::Network& self) {
   std::vector<double> bias(self.size());
   std::visit(
       [&](const auto& form) {
@@ -105,15 +105,15 @@ py::array bias_of(const hopfield::Hopfield& self) {
 }  // namespace
 
 void bind_hopfield(py::module_& module) {
-  py::class_<hopfield::Hopfield>(module, "Hopfield")
+  py::class_<hopfield::Network>(module, "Hopfield")
       .def_static("from_patterns", from_patterns)
       .def_static("from_dense", from_dense)
       .def_static("from_sparse", from_sparse)
-      .def_property_readonly("size", &hopfield::Hopfield::size)
+      .def_property_readonly("size", &hopfield::Network::size)
       .def_property_readonly("bias", bias_of)
-      .def_readwrite("offset", &hopfield::Hopfield::offset)
+      .def_readwrite("offset", &hopfield::Network::offset)
       .def("weights",
-           [](const hopfield::Hopfield& self, Index n_threads) {
+           [](const hopfield::Network& self, Index n_threads) {
              return std::visit([&](const auto& form) { return exported(form, n_threads); }, self.weights);
            })
       .def("recall", recall)

@@ -26,12 +26,12 @@ bool is_logistic(const py::dict& given) {
   return parse_option<bool>("activation", given["activation"].cast<std::string>(), kNames);
 }
 
-rmlp::RmlpModel make_model(const py::dict& shape, const Doubles& parameters, std::vector<double> offsets) {
+rmlp::Model make_model(const py::dict& shape, const Doubles& parameters, std::vector<double> offsets) {
   const rmlp::Lags lags = to_lags(shape);
   const auto hidden = shape["hidden"].cast<std::vector<Index>>();
-  const double count = rmlp::Rmlp::count_parameters(lags, hidden);
+  const double count = rmlp::Network::count_parameters(lags, hidden);
   require(parameters.size() == count, "this RMLP must have ", count, " weights, but has ", parameters.size());
-  rmlp::Rmlp net(lags, hidden);
+  rmlp::Network net(lags, hidden);
   std::copy_n(parameters.data(), net.size(), net.parameters.begin());
   net.is_logistic = is_logistic(shape);
   return {std::move(net), std::move(offsets)};
@@ -49,19 +49,19 @@ void fill(Arrays& outs, Index n_threads, Job job) {
 }
 
 py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_threads) {
-  rmlp::RmlpOptions options{.lags = to_lags(given),
-                            .hidden = given["hidden"].cast<std::vector<Index>>(),
-                            .is_logistic = is_logistic(given),
-                            .weight_decay = given["weight_decay"].cast<std::optional<double>>(),
-                            .horizon = given["horizon"].cast<std::optional<Index>>(),
-                            .n_restarts = given["n_restarts"].cast<Index>(),
-                            .max_iter = given["max_iter"].cast<Index>(),
-                            .seed = given["seed"].cast<std::uint64_t>(),
-                            .progress = given["verbose"].cast<bool>() ? print_progress : nullptr};
+  rmlp::Options options{.lags = to_lags(given),
+                        .hidden = given["hidden"].cast<std::vector<Index>>(),
+                        .is_logistic = is_logistic(given),
+                        .weight_decay = given["weight_decay"].cast<std::optional<double>>(),
+                        .horizon = given["horizon"].cast<std::optional<Index>>(),
+                        .n_restarts = given["n_restarts"].cast<Index>(),
+                        .max_iter = given["max_iter"].cast<Index>(),
+                        .seed = given["seed"].cast<std::uint64_t>(),
+                        .progress = given["verbose"].cast<bool>() ? print_progress : nullptr};
   const std::vector<rmlp::Record> records = as_records(u, y);
-  const rmlp::RmlpFit result =
-      without_gil(n_threads, [&](Executor& executor) { return rmlp::fit_rmlp(records, options, executor); });
-  const rmlp::RmlpReport& report = result.report;
+  const rmlp::Fit result =
+      without_gil(n_threads, [&](Executor& executor) { return rmlp::fit(records, options, executor); });
+  const rmlp::Report& report = result.report;
   return py::make_tuple(
       to_array(result.model.net().parameters), to_array(result.model.offsets()),
       py::dict("weight_decay"_a = report.weight_decay, "horizon"_a = report.horizon,
@@ -73,9 +73,8 @@ py::tuple fit(const Arrays& u, const Arrays& y, const py::dict& given, Index n_t
 
 // Half the sum of squared errors, its gradient and JᵀJ on their own, so that tests can hold them to
 // differences.
-py::tuple linearize_record(const rmlp::RmlpModel& model, const Doubles& signals, Index horizon,
-                           Index warm_up) {
-  const rmlp::Rmlp& net = model.net();
+py::tuple linearize_record(const rmlp::Model& model, const Doubles& signals, Index horizon, Index warm_up) {
+  const rmlp::Network& net = model.net();
   const Range rows[] = {{net.lags.history(), signals.shape(0)}};
   Executor executor(1);
   const rmlp::Segments segments(to_matrix(signals), rows, rows, net.lags, {horizon, warm_up});
@@ -91,16 +90,16 @@ py::tuple linearize_record(const rmlp::RmlpModel& model, const Doubles& signals,
 
 void bind_rmlp(py::module_& module) {
   module.def("fit_rmlp", fit);
-  py::class_<rmlp::RmlpModel>(module, "Rmlp")
+  py::class_<rmlp::Model>(module, "Rmlp")
       .def(py::init(&make_model))
       .def("linearize", linearize_record)
       .def("predict",
-           [](const rmlp::RmlpModel& self, const Arrays& u, const Arrays& y, Arrays outs, Index n_threads) {
+           [](const rmlp::Model& self, const Arrays& u, const Arrays& y, Arrays outs, Index n_threads) {
              const std::vector<rmlp::Record> records = as_records(u, y);
              fill(outs, n_threads,
                   [&](auto views, Executor& executor) { self.predict(records, views, executor); });
            })
-      .def("simulate", [](const rmlp::RmlpModel& self, const Arrays& u, const Arrays& y, Arrays outs,
+      .def("simulate", [](const rmlp::Model& self, const Arrays& u, const Arrays& y, Arrays outs,
                           std::string_view y_name, Index n_threads) {
         const std::vector<rmlp::Record> records = as_records(u, y);
         fill(outs, n_threads,

@@ -84,16 +84,16 @@ double Lloyd::inertia_about(const Matrix<double>& centers) const {
   return std::reduce(parts.begin(), parts.end());
 }
 
-// The spread within the clusters plus that between them.
+// The sum of squares within the clusters plus that between them.
 double Lloyd::mean_variance() const {
   std::vector<double> mean(data_.cols());
-  double total = 0, spread = inertia_about(means_.points());
+  double total = 0, sum_of_squares = inertia_about(means_.points());
   for (Index label = 0; label < means_.points().rows(); ++label)
     if (means_.counts()[label] > 0) absorb(mean, total, means_.points().row(label), means_.counts()[label]);
   for (Index label = 0; label < means_.points().rows(); ++label)
     if (means_.counts()[label] > 0)
-      spread += means_.counts()[label] * Rows(means_.points()).distance(label, mean.data());
-  return spread / total / data_.cols();
+      sum_of_squares += means_.counts()[label] * Rows(means_.points()).distance(label, mean.data());
+  return sum_of_squares / total / data_.cols();
 }
 
 Clustering Lloyd::result() const {

@@ -5,7 +5,8 @@
 namespace rbfnet::cluster {
 namespace {
 
-// A mean is summed afresh when its adjustments, which round, dwarf a member's distance from it.
+// A mean is summed afresh when its incremental updates, which round, are large beside a member's distance
+// from it.
 constexpr double kMostWear = 64;
 
 // Returns the rows' total weight. The sum is taken about one of them, so that equal rows give that row
@@ -75,15 +76,16 @@ bool Means::adjust(Index label) {
 
 void Means::recompute_stale() {
   Matrix<double> means(partition_.n_slots(), data_.cols());
-  std::vector<std::pair<Index, double>> shares(means.rows());
+  std::vector<std::pair<Index, double>> partial_weights(means.rows());
   partition_.for_each_run(data_.work_per_row(), executor_, [&](const Run& run) {
     if (std::isinf(wear_[run.label]))
-      shares[run.slot] = {run.label, weighted_mean(data_, partition_.rows(run), means.row(run.slot))};
+      partial_weights[run.slot] = {run.label,
+                                   weighted_mean(data_, partition_.rows(run), means.row(run.slot))};
   });
   for (Index label = 0; label < points_.rows(); ++label)
     if (std::isinf(wear_[label])) counts_[label] = wear_[label] = 0;
   for (Index slot = 0; slot < means.rows(); ++slot)
-    if (const auto [label, weight] = shares[slot]; weight > 0)
+    if (const auto [label, weight] = partial_weights[slot]; weight > 0)
       absorb(points_.row(label), counts_[label], means.row(slot), weight);
 }
 

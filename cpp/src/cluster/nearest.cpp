@@ -39,8 +39,8 @@ void Candidates::assign(const Matrix<double>& centers, std::span<const Index> la
   // The furthest centre lies near 2³⁰, which leaves float32 room for rows far beyond it and far within.
   const Rows points(centers);
   points.distances(labels, origin.data(), distances_.data());
-  const double reach = std::ranges::max(distances_);
-  scale_ = std::isnormal(reach) ? std::ldexp(1.0, 30 - std::ilogb(reach) / 2) : 1;
+  const double furthest = std::ranges::max(distances_);
+  scale_ = std::isnormal(furthest) ? std::ldexp(1.0, 30 - std::ilogb(furthest) / 2) : 1;
   points.offsets(labels, origin.data(), -2 * scale_, points_.data());
   for (Index i = 0; i < size(); ++i) norms_[i] = float(distances_[i] * scale_ * scale_);
 

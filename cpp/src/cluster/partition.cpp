@@ -21,7 +21,7 @@ Partition::Partition(const Rows& data, const Matrix<double>& centers, Executor& 
       spare_(data.size()),
       n_stayed_(centers.rows()),
       first_slots_(starts_.size()) {
-  starts_[0] = 0;  // all rows set out from the first cluster
+  starts_[0] = 0;  // all rows start in the first cluster
   match_all(data, centers, executor, [&](Index row, std::span<const Match> matches) {
     for (const Match& match : matches) {
       members.rows[row] = row;
@@ -66,8 +66,8 @@ inline void Partition::move_members(Index from, Index count, Index to) {
   std::copy_n(&spare_.lower[from], count, members.lower.data() + to);
 }
 
-// Those who stay are copied in bulk. The rest go through a counting sort, with a histogram for each chunk of
-// blocks, and land behind them.
+// Members that keep their label are copied in bulk. The rest follow them, by a counting sort with a histogram
+// for each chunk of blocks.
 void Partition::regroup(Executor& executor) {
   const Index chunk_size = std::max(ceil_div(n_blocks(), 64), ceil_div(16 * n_clusters(), block_size_));
   Matrix<Index> next(ceil_div(n_blocks(), chunk_size), round_up(n_clusters(), kCacheLine / sizeof(Index)));

@@ -59,7 +59,7 @@ class Reassigner {
         search_(step.centers.rows(), step.centers.cols()),
         gaps_(search_.width(), std::ssize(step.drift), FLT_MAX),
         rivals_(step.centers.rows() + 1),
-        doubtful_(step.partition.block_size()),
+        unresolved_(step.partition.block_size()),
         inner_(step.partition.block_size()),
         pooled_(step.partition.block_size()),
         squared_(step.partition.block_size()),
@@ -91,13 +91,13 @@ class Reassigner {
     loosen_lower_bounds(run, rivals);
     if (drift == 0 && rivals.drift == 0) return;
 
-    queue_doubtful(run);
+    queue_unresolved(run);
     if (worth_measuring(run.label, rivals, gaps)) {
       tighten_upper_bounds(run.label);
       rivals = rivals_within(largest(measured()), gaps);
       while (const auto fewer = split_off_inner(rivals, gaps)) dispatch(inner_, run.label, *fewer, gaps);
     }
-    dispatch(doubtful_, run.label, rivals, gaps);
+    dispatch(unresolved_, run.label, rivals, gaps);
   }
 
   // A search of the rivals alone must prepare them, and leaves its last panel part empty. Where that costs
@@ -124,64 +124,65 @@ class Reassigner {
       lower[i] = std::max(std::min(lower[i] * kShrink - drift, beyond - upper[i]), nearest - upper[i]);
   }
 
-  void queue_doubtful(const Run& run) {
+  void queue_unresolved(const Run& run) {
     Index count = 0;
     for (Index i = run.first, end = run.first + run.count; i < end; ++i) {
-      doubtful_.positions[count] = i;
+      unresolved_.positions[count] = i;
       count += members_.upper[i] >= members_.lower[i];
     }
-    for (Index i = 0; i < count; ++i) doubtful_.rows[i] = members_.rows[doubtful_.positions[i]];
-    doubtful_.size = count;
+    for (Index i = 0; i < count; ++i) unresolved_.rows[i] = members_.rows[unresolved_.positions[i]];
+    unresolved_.size = count;
   }
 
-  // The distances of the first `count` doubtful members from their centre.
+  // The distances of the first `count` unresolved members from their centre.
   std::span<const float> measure(Index label, Index count) {
-    step_.data.distances(doubtful_.rows_from(0, count), step_.centers.row(label).data(), squared_.data());
+    step_.data.distances(unresolved_.rows_from(0, count), step_.centers.row(label).data(), squared_.data());
     for (Index i = 0; i < count; ++i) measured_[i] = at_least(std::sqrt(squared_[i]));
     return std::span(measured_).first(count);
   }
 
-  // True distances clear members and strike out rivals, but hardly in unclustered data: a sample decides.
+  // Exact distances tighten the upper bounds, which spares searches and shortens the list of rivals. That
+  // seldom pays in unclustered data, so a sample decides.
   bool worth_measuring(Index label, const Neighborhood& rivals, std::span<const float> gaps) {
-    if (doubtful_.size <= kSampleRows) return doubtful_.size > 0;
+    if (unresolved_.size <= kSampleRows) return unresolved_.size > 0;
     const auto sample = measure(label, kSampleRows);
     Index n_left = 0;
-    for (Index i = 0; i < kSampleRows; ++i) n_left += sample[i] >= members_.lower[doubtful_.positions[i]];
-    const float radius = doubtful_.size >= 2 * search_.width() ? mean(sample) : largest(sample);
+    for (Index i = 0; i < kSampleRows; ++i) n_left += sample[i] >= members_.lower[unresolved_.positions[i]];
+    const float radius = unresolved_.size >= 2 * search_.width() ? mean(sample) : largest(sample);
     const Index cost_after = n_left * (rivals_within(radius, gaps).count + kGatherCost) / kSampleRows;
     return kMeasureCost + cost_after < rivals.count + kGatherCost;
   }
 
-  std::span<const float> measured() const { return std::span(measured_).first(doubtful_.size); }
+  std::span<const float> measured() const { return std::span(measured_).first(unresolved_.size); }
 
-  // Measures the doubtful members, and drops those that this clears.
+  // Tightens the upper bounds of the unresolved members, and drops those that then need no search.
   void tighten_upper_bounds(Index label) {
     Index count = 0;
-    for (Index i = 0; const float upper : measure(label, doubtful_.size)) {
-      const Index position = doubtful_.positions[count] = doubtful_.positions[i];
-      doubtful_.rows[count] = doubtful_.rows[i++];
+    for (Index i = 0; const float upper : measure(label, unresolved_.size)) {
+      const Index position = unresolved_.positions[count] = unresolved_.positions[i];
+      unresolved_.rows[count] = unresolved_.rows[i++];
       members_.upper[position] = measured_[count] = upper;
       count += upper >= members_.lower[position];
     }
-    doubtful_.size = count;
+    unresolved_.size = count;
   }
 
   // Members nearer their centre than the average have fewer rivals. If enough fewer, moves them to the inner
   // queue and returns their rivals.
   std::optional<Neighborhood> split_off_inner(const Neighborhood& rivals, std::span<const float> gaps) {
-    if (doubtful_.size < 2 * search_.width()) return std::nullopt;
+    if (unresolved_.size < 2 * search_.width()) return std::nullopt;
     const float radius = mean(measured());
     const Neighborhood fewer = rivals_within(radius, gaps);
     if (4 * (fewer.count + kSplitCost) > 3 * rivals.count) return std::nullopt;
     Index n_inner = 0, n_outer = 0;
     for (Index i = 0; const float distance : measured()) {
-      inner_.positions[n_inner] = doubtful_.positions[n_outer] = doubtful_.positions[i];
-      inner_.rows[n_inner] = doubtful_.rows[n_outer] = doubtful_.rows[i++];
+      inner_.positions[n_inner] = unresolved_.positions[n_outer] = unresolved_.positions[i];
+      inner_.rows[n_inner] = unresolved_.rows[n_outer] = unresolved_.rows[i++];
       measured_[n_outer] = distance;
       n_inner += distance <= radius;
       n_outer += distance > radius;
     }
-    inner_.size = n_inner, doubtful_.size = n_outer;
+    inner_.size = n_inner, unresolved_.size = n_outer;
     return n_inner > 0 ? std::optional(fewer) : std::nullopt;
   }
 
@@ -217,7 +218,7 @@ class Reassigner {
   Matrix<float> gaps_;
   std::vector<Index> rivals_;
   Candidates shortlist_;
-  Queue doubtful_, inner_, pooled_;
+  Queue unresolved_, inner_, pooled_;
   std::vector<double> squared_;
   std::vector<float> measured_;
 };

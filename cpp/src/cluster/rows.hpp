@@ -13,9 +13,9 @@ using Label = std::int32_t;
 // Adds a point of positive weight to a running mean of total weight `total`.
 inline void absorb(std::span<double> mean, double& total, std::span<const double> point, double weight) {
   total += weight;
-  const double share = weight / total;
+  const double fraction = weight / total;
   for (std::size_t j = 0; j < mean.size(); ++j)
-    mean[j] = share == 1 ? point[j] : mean[j] + share * (point[j] - mean[j]);
+    mean[j] = fraction == 1 ? point[j] : mean[j] + fraction * (point[j] - mean[j]);
 }
 
 // Clustering visits rows out of order, so each must be contiguous: a table with strided rows is copied.

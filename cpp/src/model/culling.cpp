@@ -16,12 +16,12 @@ namespace {
 // The ρ² at which a Gaussian has fallen below rounding.
 constexpr double negligible_square(bool in_float32) { return 2 * std::numbers::ln2 * (in_float32 ? 24 : 48); }
 
-constexpr double kWorthwhileShare = 0.8;  // of the time that all units would take
+constexpr double kWorthwhileFraction = 0.8;  // of the time that all units would take
 
 double square(double x) { return x * x; }
 
-// Twice the logarithm of how much more each unit can matter than one of the median weight. Where the weights
-// dwarf the outputs' scale, or are very many, all terms that are left out must together stay small beside it.
+// Each unit's extra cut-off in ρ²: twice the logarithm of its weight over the median weight. Where weights
+// are large beside the outputs, or very many, it also keeps the sum of all culled terms small.
 std::vector<double> weight_excess(const Readout& readout) {
   constexpr double kTermsInScale = 128;
   const Index m = readout.weights.rows();
@@ -75,7 +75,7 @@ Culling::Culling(const Units& units, const Readout& readout, Executor& executor)
       splits_(Index(1) << depth_) {
   Matrix<double> points(count(), rank());
   for (Index j = 0; j < count(); ++j) place(units.centers.row(j).data(), points.row(j).data());
-  if (!all_finite(points)) return;  // with no shares, it never pays
+  if (!all_finite(points)) return;  // `fractions_` stays empty, so culling is never chosen
   std::iota(units_.begin(), units_.end(), 0);
   for (int level = 0; level < depth_; ++level) {
     const Index n_nodes = Index(1) << level;
@@ -92,10 +92,11 @@ Culling::Culling(const Units& units, const Readout& readout, Executor& executor)
   }
   bound_nodes();
   for (const bool in_float32 : {false, true}) {
-    std::vector<double>& shares = shares_[in_float32];
-    shares.assign(bounded_depth_ + 1, 1);
+    std::vector<double>& fractions = fractions_[in_float32];
+    fractions.assign(bounded_depth_ + 1, 1);
     for (int level = bounded_depth_; level > 0; --level, executor.checkpoint())
-      if ((shares[level] = share_within_reach(level, negligible_square(in_float32))) > kWorthwhileShare)
+      if ((fractions[level] = fraction_within_cutoff(level, negligible_square(in_float32))) >
+          kWorthwhileFraction)
         break;
   }
 }
@@ -149,7 +150,7 @@ void Culling::bound_nodes() {
     widen(node / 2, &lows_(node, 0), &highs_(node, 0), &least_factors_(node, 0), most_excess_[node]);
 }
 
-void Culling::collect(Index node, int level, const Box& box, double reach, std::vector<Index>& found) const {
+void Culling::collect(Index node, int level, const Box& box, double cutoff, std::vector<Index>& found) const {
   const auto least_square = [&](const double* low, const double* high, const double* factors) {
     double sum = 0;
     for (Index k = 0; k < rank(); ++k) {
@@ -158,23 +159,23 @@ void Culling::collect(Index node, int level, const Box& box, double reach, std::
     }
     return sum;
   };
-  if (least_square(&lows_(node, 0), &highs_(node, 0), &least_factors_(node, 0)) > reach + most_excess_[node])
+  if (least_square(&lows_(node, 0), &highs_(node, 0), &least_factors_(node, 0)) > cutoff + most_excess_[node])
     return;
   if (level < bounded_depth_) {
-    collect(2 * node, level + 1, box, reach, found);
-    return collect(2 * node + 1, level + 1, box, reach, found);
+    collect(2 * node, level + 1, box, cutoff, found);
+    return collect(2 * node + 1, level + 1, box, cutoff, found);
   }
   Index size = std::ssize(found);
   const Index begin = first_of(node, level), end = first_of(node + 1, level);
   found.resize(size + end - begin);
   for (Index i = begin; i < end; ++i) {
     found[size] = units_[i];
-    size += !(least_square(&points_(i, 0), &points_(i, 0), &factors_(i, 0)) > reach + excess_[i]);
+    size += !(least_square(&points_(i, 0), &points_(i, 0), &factors_(i, 0)) > cutoff + excess_[i]);
   }
   found.resize(size);
 }
 
-double Culling::share_within_reach(int level, double reach) const {
+double Culling::fraction_within_cutoff(int level, double cutoff) const {
   const Index n_nodes = Index(1) << level, n_probes = std::min<Index>(n_nodes, 7);
   std::vector<Index> found;
   for (Index probe = 0; probe < n_probes; ++probe) {
@@ -182,17 +183,18 @@ double Culling::share_within_reach(int level, double reach) const {
     Box box;
     box.include(lows_.row(node));
     box.include(highs_.row(node));
-    collect(1, 0, box, reach, found);
+    collect(1, 0, box, cutoff, found);
   }
   return double(found.size()) / (n_probes * count());
 }
 
 bool Culling::pays(Index n_rows, bool in_float32) const {
-  const std::vector<double>& shares = shares_[in_float32];
+  const std::vector<double>& fractions = fractions_[in_float32];
   // In units of the time that one row takes over one unit.
   const double sorting = (in_float32 ? 150 : 60) + 6.0 * rank(), selecting = in_float32 ? 40 : 16;
-  for (Index level = 0; level < std::ssize(shares); ++level)
-    if (shares[level] * (1 + std::ldexp(selecting, level) / n_rows) + sorting / count() < kWorthwhileShare)
+  for (Index level = 0; level < std::ssize(fractions); ++level)
+    if (fractions[level] * (1 + std::ldexp(selecting, level) / n_rows) + sorting / count() <
+        kWorthwhileFraction)
       return true;
   return false;
 }
@@ -238,7 +240,7 @@ bool Culling::locate(const Table& X, std::uint32_t* leaves) const {
   return is_moderate;
 }
 
-// A cell is halved while the units that this spares its rows outweigh selecting them once more.
+// A cell is halved while the units that this culls save more time than a second selection costs.
 void Culling::cut(Index node, int level, int last_level, const std::vector<Index>& starts, Index lanes,
                   std::vector<Cell>& cells) const {
   constexpr Index kMostRows = 16 * kMaxLanes;

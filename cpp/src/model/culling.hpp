@@ -1,8 +1,8 @@
 // Which narrow Gaussians can matter to which rows.
 //
-// A k-d tree over the centres does two jobs. Rows locate it and are sorted by their leaf, which gathers them
-// into cells of close rows. Each cell's box then descends it to find the units within reach. docs/numerics.md
-// gives the bound on what is left out.
+// A k-d tree over the centres does two jobs. Rows are sorted by their leaf, which gathers them
+// into cells of close rows. Each cell's box then searches it to find the units within cutoff.
+// docs/numerics.md gives the bound on what is left out.
 #pragma once
 
 #include <algorithm>
@@ -67,10 +67,10 @@ class Culling {
   bool locate(const Table& X, std::uint32_t* leaves) const;
   void split(Index node, int level, const Matrix<double>& points);
   void bound_nodes();
-  void collect(Index node, int level, const Box& box, double reach, std::vector<Index>& found) const;
+  void collect(Index node, int level, const Box& box, double cutoff, std::vector<Index>& found) const;
   void cut(Index node, int level, int last_level, const std::vector<Index>& starts, Index lanes,
            std::vector<Cell>& cells) const;
-  double share_within_reach(int level, double reach) const;
+  double fraction_within_cutoff(int level, double cutoff) const;
 
   Metric metric_;
   std::vector<double> origin_;
@@ -84,7 +84,7 @@ class Culling {
   // For each node down to `bounded_depth_`: its units' box, least factors and greatest excess.
   Matrix<double> lows_, highs_, least_factors_;
   std::vector<double> most_excess_;
-  std::vector<double> shares_[2];  // of the units that a typical node of each level reaches, by precision
+  std::vector<double> fractions_[2];  // of the units that a typical node of each level reaches, by precision
 };
 
 }  // namespace rbfnet::model

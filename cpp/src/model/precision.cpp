@@ -27,17 +27,18 @@ bool can_expand(const Units& units, const Metric& metric) {
          (metric.local != LocalMetric::full || metric.rank() <= kMaxFeaturesToExpandFully);
 }
 
-double spread_of(const Extent& extent) {
+double center_reach_of(const Extent& extent) {
   return std::ranges::max(extent.centers, {}, &Extent::Center::distance).distance;
 }
 
 // Whether the layer's numbers and their squares keep clear of float32's overflow and underflow.
 bool suits_float32(const Units& units, const Metric& metric, const Extent& extent) {
   const auto is_moderate = [](double x) { return x == 0 || (std::abs(x) > 1e-15 && std::abs(x) < 1e15); };
-  const double spread = spread_of(extent);
+  const double center_reach = center_reach_of(extent);
   // A hypersphere's edge turns any rounding into a whole weight.
-  return traits(units.basis).is_continuous && (spread > 1e-6 || growth(units.basis) == 0) && spread < 1e15 &&
-         std::ranges::all_of(extent.gauge, is_moderate) && std::ranges::all_of(metric.scales, is_moderate) &&
+  return traits(units.basis).is_continuous && (center_reach > 1e-6 || growth(units.basis) == 0) &&
+         center_reach < 1e15 && std::ranges::all_of(extent.gauge, is_moderate) &&
+         std::ranges::all_of(metric.scales, is_moderate) &&
          std::ranges::all_of(
              extent.origin, [](double x) { return std::abs(x) < 1e15; }) &&
          (metric.local > LocalMetric::scalar || std::ranges::all_of(metric.factors.values(), is_moderate));
@@ -88,7 +89,7 @@ PrecisionTiers::PrecisionTiers(const Units& units, const Accuracy& accuracy, Exe
   if (expands) try_tier(double{}, Form::expanded, kFloat64Tolerance, 0);
   add_tier<double>(units, metric, extent, Form::subtracted, max_reach_);
   // Every query is too far from a centre that is itself beyond that.
-  if (growth(units.basis) > 0 && !(spread_of(extent) <= max_reach_)) tiers_.back().squared_reach = -1;
+  if (growth(units.basis) > 0 && !(center_reach_of(extent) <= max_reach_)) tiers_.back().squared_reach = -1;
 }
 
 template <class T>

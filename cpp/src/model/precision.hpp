@@ -1,6 +1,7 @@
-// One hidden layer at several levels of care, fastest first: float32 and then float64, each expanded and then
-// subtracted. Every tier knows the reach within which it is accurate enough. A block of rows takes the first
-// tier that covers it, so far queries and ill-conditioned models cost time and never accuracy.
+// One hidden layer in several precision tiers, fastest first: float32 and then float64, each with distances
+// expanded into products and then by subtraction. Each tier is accurate enough for queries within some reach
+// (extent.hpp). A block of rows takes the first tier that covers it, so far queries and ill-conditioned
+// models cost time and never accuracy.
 #pragma once
 
 #include <functional>

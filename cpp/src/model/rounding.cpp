@@ -12,8 +12,8 @@ constexpr double kBasisError = 6;  // the polynomial, the argument's own roundin
 
 double square(double x) { return x * x; }
 
-// Near-equal terms all round the same way, so a long sum of them drifts in step with its length, not its
-// root. The longest sums are those of a single row, whose terms are dealt out to the lanes.
+// Near-equal terms all round the same way, so the error of their sum grows as n, not as √n. The longest sums
+// are those of a single row, whose terms are divided among the lanes.
 double relative_drift(Index n_terms) { return 0.25 * n_terms / kernels<float>().lanes; }
 
 }  // namespace

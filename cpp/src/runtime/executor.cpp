@@ -1,4 +1,4 @@
-// The one file that speaks OpenMP.
+// The only file that uses OpenMP.
 #include "runtime/executor.hpp"
 
 #ifdef _OPENMP

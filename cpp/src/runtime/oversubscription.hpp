@@ -5,8 +5,8 @@
 
 namespace rbfnet {
 
-// Where threads outnumber cores, waiting for one that the system has put aside costs more than its help
-// saves. This keeps that account, in which an odd stall is covered by earlier savings.
+// Where threads outnumber cores, waiting for a descheduled thread costs more than its help saves. This keeps
+// the balance of time saved and lost, so that a single stall does not stop the sharing of work.
 class Oversubscription {
  public:
   using Clock = std::chrono::steady_clock;

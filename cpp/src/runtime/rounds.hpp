@@ -13,7 +13,7 @@
 namespace rbfnet {
 
 // How one thread waits for the others' tasks. If it has waited longer than it has worked, the cores are
-// crowded, and it stands aside for a while, so that fewer threads go on without stalls.
+// oversubscribed, and it sleeps for a while, so that fewer threads go on without stalls.
 class StageWaiter {
  public:
   StageWaiter(const std::atomic<Index>& finished, Index n_tasks, Executor& executor)
@@ -45,8 +45,8 @@ class StageWaiter {
 // Each round is a sequence of stages, and each stage a number of independent tasks. Every thread calls
 // `make_worker()` once, and then `worker(round, stage, task)` for the tasks that it claims.
 //
-// A stage ends when its tasks are done, not when all threads have arrived as at a barrier, so a thread that
-// the system has put aside holds nobody up. Threads look first at the tasks they had before, whose data they
+// A stage ends when its tasks are done, not when all threads have arrived as at a barrier, so a descheduled
+// thread delays no other. Threads look first at the tasks they had before, whose data they
 // cache.
 template <class MakeWorker>
 void run_rounds(Index n_rounds, const std::vector<Index>& stage_sizes, double work_per_round,

@@ -7,7 +7,7 @@ namespace rbfnet::ftf {
 namespace {
 
 // The series may come from a file.
-FtfSeries checked(FtfSeries series) {
+Series checked(Series series) {
   const auto& [centers, scales, probes, directions, curves, errors] = series;
   const Index width = probes.cols() + std::ssize(errors);
   require(probes.cols() > 0 && !errors.empty() && std::ssize(centers) == width &&
@@ -24,7 +24,7 @@ FtfSeries checked(FtfSeries series) {
 
 }  // namespace
 
-FtfNetwork::FtfNetwork(FtfSeries series, Executor& executor) : series_(checked(std::move(series))) {
+Network::Network(Series series, Executor& executor) : series_(checked(std::move(series))) {
   if (std::ranges::any_of(series_.curves, &Curve::is_table)) return;
   couplings_ = Matrix<double>(n_terms(), n_terms());
   executor.for_each_range(n_terms(), 8.0 * series_.probes.size(), [&](Index first, Index count) {
@@ -38,7 +38,7 @@ FtfNetwork::FtfNetwork(FtfSeries series, Executor& executor) : series_(checked(s
 // Subtracting from x is linear, so PN is the probe's product with the original x, less the couplings to the
 // earlier K, and most of the work is one matrix product. A table is so steep, though, that it returns a
 // training row's target only if PN has the very bits that it had in training; so tables repeat those steps.
-void FtfNetwork::expand(const ColumnBlock& block, bool* flags) const {
+void Network::expand(const ColumnBlock& block, bool* flags) const {
   constexpr Index kGroup = 8;  // terms that take the earlier groups' K out in one product
   const Index d = n_inputs();
   const ColumnBlock terms = block.from(d);
@@ -67,7 +67,7 @@ void FtfNetwork::expand(const ColumnBlock& block, bool* flags) const {
 // Calls `use(first row, block)`, from any thread. The block holds normalised inputs, and has room for the
 // terms and outputs.
 template <class Use>
-void FtfNetwork::for_each_block(const Table& X, Executor& executor, Use use) const {
+void Network::for_each_block(const Table& X, Executor& executor, Use use) const {
   const Index n = X.rows(), d = n_inputs(), width = d + n_terms() + n_outputs();
   const Index height = std::min(ColumnBlock::height(width), round_up(n + 1, kMaxLanes));
   const double work_per_row = (n_terms() + 16.0) * (2 * width + (couplings_.empty() ? 256 : 32));
@@ -88,7 +88,7 @@ void FtfNetwork::for_each_block(const Table& X, Executor& executor, Use use) con
 }
 
 template <class T>
-void FtfNetwork::predict(const Table& X, View<T> out, Executor& executor) const {
+void Network::predict(const Table& X, View<T> out, Executor& executor) const {
   const Index d = n_inputs(), k = n_outputs();
   for_each_block(X, executor, [&](Index first, const ColumnBlock& block) {
     const ColumnBlock terms = block.from(d), outputs = terms.from(n_terms());
@@ -105,14 +105,14 @@ void FtfNetwork::predict(const Table& X, View<T> out, Executor& executor) const 
   });
 }
 
-void FtfNetwork::find_foreign(const Table& X, bool* flags, Executor& executor) const {
+void Network::find_foreign(const Table& X, bool* flags, Executor& executor) const {
   for_each_block(X, executor, [&](Index first, const ColumnBlock& block) {
     std::fill_n(flags + first, block.n_rows, false);
     expand(block, flags + first);
   });
 }
 
-template void FtfNetwork::predict(const Table&, View<float>, Executor&) const;
-template void FtfNetwork::predict(const Table&, View<double>, Executor&) const;
+template void Network::predict(const Table&, View<float>, Executor&) const;
+template void Network::predict(const Table&, View<double>, Executor&) const;
 
 }  // namespace rbfnet::ftf

@@ -7,7 +7,7 @@
 namespace rbfnet::ftf {
 
 // For d inputs and k outputs. Each term takes K = F(probe · x), and then x −= K·vₓ and y += K·v_y.
-struct FtfSeries {
+struct Series {
   std::vector<double> centers, scales;  // of the d + k columns; a constant one has the scale 0
   Matrix<double> probes;                // terms × d: bₓ / (bₓ·bₓ) of the base row b
   Matrix<double> directions;            // terms × (d + k): v
@@ -15,11 +15,11 @@ struct FtfSeries {
   std::vector<double> errors;  // each output's RMS residual on the training rows
 };
 
-class FtfNetwork {
+class Network {
  public:
-  FtfNetwork(FtfSeries series, Executor& executor);
+  Network(Series series, Executor& executor);
 
-  const FtfSeries& series() const { return series_; }
+  const Series& series() const { return series_; }
   Index n_terms() const { return series_.probes.rows(); }
   Index n_inputs() const { return series_.probes.cols(); }
   Index n_outputs() const { return std::ssize(series_.errors); }
@@ -34,7 +34,7 @@ class FtfNetwork {
   void for_each_block(const Table& X, Executor& executor, Use use) const;
   void expand(const ColumnBlock& block, bool* flags) const;
 
-  FtfSeries series_;
+  Series series_;
   Matrix<double> couplings_;  // (t, u): probe t · direction u, for u < t; empty for tables
 };
 

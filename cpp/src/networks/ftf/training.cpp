@@ -46,10 +46,10 @@ class Residual {
   }
 
   // Centres each column and divides it by its largest magnitude. X and y are read only to name a NaN.
-  void normalize(const Table& X, const Table& y, FtfSeries& series) {
+  void normalize(const Table& X, const Table& y, Series& series) {
     // Offsets from the first row make a constant's mean exact, and a power of two keeps their sum in range.
     const std::vector<double> origin = row(0);
-    const double share = std::ldexp(1, -std::ilogb(double(n_)) - 1);
+    const double scale_down = std::ldexp(1, -std::ilogb(double(n_)) - 1);
     Matrix<double> sums(runs_.size(), width_), lows(runs_.size(), width_, INFINITY),
         highs(runs_.size(), width_, -INFINITY);
     for_each_block([&](Index run, Index, const ColumnBlock& block) {
@@ -58,7 +58,7 @@ class Residual {
         const auto [low, high] = extremes(column);
         lows(run, j) = std::min(lows(run, j), low), highs(run, j) = std::max(highs(run, j), high);
         sums(run, j) += std::transform_reduce(column.begin(), column.end(), 0.0, std::plus(),
-                                              [&](double value) { return (value - origin[j]) * share; });
+                                              [&](double value) { return (value - origin[j]) * scale_down; });
       }
     });
     for (Index j = 0; j < width_; ++j) {
@@ -68,7 +68,7 @@ class Residual {
       if (!std::isfinite(sum)) require_finite(X, "X"), require_finite(y, "y");
       require(high - low < 1e307, j < d_ ? "X" : "y", " must span less than 1e307, but column ",
               j < d_ ? j : j - d_, " runs from ", low, " to ", high);
-      const double center = origin[j] + sum / (n_ * share);
+      const double center = origin[j] + sum / (n_ * scale_down);
       series.centers.push_back(center);
       series.scales.push_back(std::max(high - center, center - low));
     }
@@ -91,10 +91,10 @@ class Residual {
   }
 
   // Fits F, and puts κ = F(PN) in the place of PN.
-  Curve fit_curve(FtfVariant variant, Index degree) {
+  Curve fit_curve(Variant variant, Index degree) {
     const std::span partial(coefficients(0).column(0), n_), full(coefficients(0).column(1), n_);
-    return variant == FtfVariant::table ? Curve::fit_table(partial, full, runs_.executor())
-                                        : Curve::fit_polynomial(partial, full, degree, runs_);
+    return variant == Variant::table ? Curve::fit_table(partial, full, runs_.executor())
+                                     : Curve::fit_polynomial(partial, full, degree, runs_);
   }
 
   // Zᵀκ / κᵀκ
@@ -162,14 +162,14 @@ class Residual {
   linalg::Panels<double> storage_;  // as one strip, which starts unwritten and on huge pages
 };
 
-void check(const Table& X, const Table& y, FtfVariant variant) {
+void check(const Table& X, const Table& y, Variant variant) {
   require(X.rows() > 0, "X has 0 sample(s) while a minimum of 1 is required");
   require(X.cols() > 0, "X has 0 feature(s) (shape=(", X.rows(), ", 0)) while a minimum of 1 is required.");
   require(y.rows() == X.rows(), "y must have a row for each of the ", X.rows(), " rows of X, but has ",
           y.rows());
   const double n = round_up(X.rows(), kMaxLanes), width = X.cols() + y.cols(),
                n_terms = std::min<double>(X.rows(), width);
-  const double tables = variant == FtfVariant::table ? 3 * n * (n_terms + 2) : 0;
+  const double tables = variant == Variant::table ? 3 * n * (n_terms + 2) : 0;
   require_memory(8 * (n * (width + 2) + 5 * n_terms * width + tables), "The FTF network",
                  "use fewer rows or columns");
 }
@@ -185,10 +185,10 @@ Matrix<double> probes_of(std::span<const double> base, Index d) {
 
 }  // namespace
 
-FtfSeries train_ftf(const Table& X, const Table& y, FtfVariant variant, Index degree, Executor& executor) {
+Series train(const Table& X, const Table& y, Variant variant, Index degree, Executor& executor) {
   check(X, y, variant);
   const Index n = X.rows(), d = X.cols(), width = d + y.cols();
-  FtfSeries series;
+  Series series;
   Residual residual(X, y, executor);
   residual.normalize(X, y, series);
 
@@ -202,7 +202,7 @@ FtfSeries train_ftf(const Table& X, const Table& y, FtfVariant variant, Index de
     const Matrix<double> pair = probes_of(base, d);
     residual.project(pair);
     series.curves.push_back(residual.fit_curve(variant, degree));
-    const std::vector<double> direction = variant == FtfVariant::refit ? residual.regress() : base;
+    const std::vector<double> direction = variant == Variant::refit ? residual.regress() : base;
     survey = residual.subtract(direction);
     probes.insert(probes.end(), pair.data(), pair.data() + d);
     directions.insert(directions.end(), direction.begin(), direction.end());

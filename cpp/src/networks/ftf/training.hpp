@@ -5,9 +5,9 @@
 
 namespace rbfnet::ftf {
 
-enum class FtfVariant { classic, table, refit };
-inline constexpr std::string_view kFtfVariantNames[] = {"classic", "table", "refit"};
+enum class Variant { classic, table, refit };
+inline constexpr std::string_view kVariantNames[] = {"classic", "table", "refit"};
 
-FtfSeries train_ftf(const Table& X, const Table& y, FtfVariant variant, Index degree, Executor& executor);
+Series train(const Table& X, const Table& y, Variant variant, Index degree, Executor& executor);
 
 }  // namespace rbfnet::ftf

@@ -22,8 +22,9 @@ void randomize(std::span<T> spins, Random& random) {
   }
 }
 
-// Nearly always to a local minimum. Some chains would take a sweep for each unit, and are left to `finish`.
-Matrix<double> descend(const Hopfield& network, const Table& starts, Executor& executor) {
+// Sweeps at zero temperature, nearly always to a local minimum. A chain can take a sweep for each unit, and
+// is left to `finish`.
+Matrix<double> quench(const Network& network, const Table& starts, Executor& executor) {
   constexpr Index kMaxSweeps = 50;
   Matrix<double> states(starts.rows(), starts.cols());
   std::vector<Index> periods(starts.rows());
@@ -31,7 +32,7 @@ Matrix<double> descend(const Hopfield& network, const Table& starts, Executor& e
   return states;
 }
 
-// Descends to a local minimum, following each flip's consequences at once.
+// Descends to a local minimum, revisiting the neighbours of each unit that flips.
 std::vector<double> finish(const SparseWeights& weights, std::vector<double> state, Executor& executor) {
   std::vector<double> fields(weights.size);
   weights.summarize({state.data(), 1, weights.size}, {fields.data(), 1, weights.size}, executor);
@@ -54,13 +55,12 @@ std::vector<double> finish(const SparseWeights& weights, std::vector<double> sta
 // The sizes of some linked units' fields at a local minimum, in order and without zeros. They tell at which
 // temperatures units freeze. The weights alone would not, since those of a constraint cancel against the
 // bias.
-std::vector<double> resting_fields(const Hopfield& network, const SparseWeights& weights,
-                                   Executor& executor) {
+std::vector<double> resting_fields(const Network& network, const SparseWeights& weights, Executor& executor) {
   constexpr Index kMaxCount = 4096;
   Random random(0);
   Matrix<double> start(1, weights.size), fields(1, weights.size);
   randomize(start.values(), random);
-  weights.summarize(descend(network, start, executor), fields.view(), executor);
+  weights.summarize(quench(network, start, executor), fields.view(), executor);
   std::vector<double> sizes;
   for (Index i = 0; i < weights.size; ++i)
     if (weights.starts[i] < weights.starts[i + 1] && std::abs(fields(0, i)) > weights.tolerances[i])
@@ -73,8 +73,9 @@ std::vector<double> resting_fields(const Hopfield& network, const SparseWeights&
   return sizes;
 }
 
-// The exponential distribution's quantiles, shuffled, and a panel row of them again. One draw in eight
-// refuses any flip: if free flips were certain, a chain's faults would travel with the sweep and never meet.
+// Metropolis thresholds: the exponential distribution's quantiles, shuffled, with one panel row repeated at
+// the end. One in eight refuses any flip: if flips of zero cost were certain, a chain's domain walls would
+// all move with the sweep and never annihilate.
 template <class T>
 const std::vector<T>& exponential_draws() {
   static const std::vector<T> table = [] {
@@ -144,7 +145,7 @@ class Best {
 };
 
 template <class T>
-std::vector<double> search(const Hopfield& network, const SparseWeights& weights,
+std::vector<double> search(const Network& network, const SparseWeights& weights,
                            const AnnealingSchedule& schedule, const AnnealingOptions& options,
                            Executor& executor) {
   const Annealer<T> annealer(weights, schedule);
@@ -156,7 +157,7 @@ std::vector<double> search(const Hopfield& network, const SparseWeights& weights
     const Range restarts = Range{0, options.n_restarts}.piece(task, lanes);
     const Matrix<T> panel = annealer.run(options.n_sweeps, Random(first_seed + task), executor);
     const Matrix<double> states =
-        descend(network, panel.view().transposed().row_range(0, restarts.size()), executor);
+        quench(network, panel.view().transposed().row_range(0, restarts.size()), executor);
     std::vector<double> energies(states.rows());
     network.energies(states, energies.data(), executor);
     best.offer(states, energies, restarts.begin);
@@ -173,7 +174,7 @@ SparseWeights listed(const PatternWeights<T>& weights, Executor& executor) {
 
 }  // namespace
 
-std::vector<double> minimize(const Hopfield& network, const AnnealingOptions& options, Executor& executor) {
+std::vector<double> minimize(const Network& network, const AnnealingOptions& options, Executor& executor) {
   require_memory(32.0 * kernels<float>().lanes * network.size(), "annealing", "use fewer units");
   return std::visit(
       [&](const auto& form) {

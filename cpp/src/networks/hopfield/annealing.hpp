@@ -11,6 +11,6 @@ struct AnnealingOptions {
 };
 
 // The best state of any restart. No single flip lowers its energy.
-std::vector<double> minimize(const Hopfield& network, const AnnealingOptions& options, Executor& executor);
+std::vector<double> minimize(const Network& network, const AnnealingOptions& options, Executor& executor);
 
 }  // namespace rbfnet::hopfield

@@ -5,8 +5,8 @@
 
 namespace rbfnet::hopfield {
 
-// Cooling starts where random neighbours barely hold the most strongly linked unit, and ends where weak
-// fields hold fast. It lingers where many units freeze, and hurries across scales at which nothing happens.
+// Cooling starts at the largest deviation of any unit's field under random states, and ends where the weak
+// fields are frozen. More sweeps go to the temperatures at which many units freeze.
 class AnnealingSchedule {
  public:
   // `resting_fields` are sizes of fields at a local minimum, in rising order.
@@ -17,14 +17,15 @@ class AnnealingSchedule {
   // For a `progress` above 0 and up to 1.
   double temperature(double progress) const;
   // Whether float32's rounding of a field stays far below the last temperature.
-  bool suits_float32() const { return temperature(1) > 1e-5 * reach_; }
+  bool suits_float32() const { return temperature(1) > 1e-5 * field_bound_; }
 
  private:
-  double rung(double index) const;
+  double level(double index) const;
 
   double unit_ = 1, hot_ = 1;
-  double reach_ = 1;                 // a bound on any field's sum over the weights
-  std::vector<double> times_ = {0};  // at which a ladder of falling temperatures is passed
+  double field_bound_ = 1;  // a bound on any field's sum over the weights
+  std::vector<double> times_ = {
+      0};  // the time at which each level of a geometric series of temperatures is passed
 };
 
 }  // namespace rbfnet::hopfield

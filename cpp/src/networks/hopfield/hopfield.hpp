@@ -26,14 +26,14 @@ struct Entries {
 
 using StateOutput = std::variant<View<float>, View<double>>;
 
-struct Hopfield {
+struct Network {
   // A pattern is a row of ±1.
-  static Hopfield from_patterns(const Table& patterns, LearningRule rule, Executor& executor);
+  static Network from_patterns(const Table& patterns, LearningRule rule, Executor& executor);
   // `bias` is empty, or has a value for each unit.
-  static Hopfield from_matrix(const Table& matrix, MatrixKind kind, std::span<const double> bias,
-                              Executor& executor);
-  static Hopfield from_matrix(const Entries& matrix, MatrixKind kind, std::span<const double> bias,
-                              Executor& executor);
+  static Network from_matrix(const Table& matrix, MatrixKind kind, std::span<const double> bias,
+                             Executor& executor);
+  static Network from_matrix(const Entries& matrix, MatrixKind kind, std::span<const double> bias,
+                             Executor& executor);
 
   Index size() const {
     return std::visit([](const auto& form) { return form.size; }, weights);

@@ -78,7 +78,7 @@ PatternWeights<double> projection_onto(const Table& patterns, Executor& executor
 
 }  // namespace
 
-Hopfield Hopfield::from_patterns(const Table& patterns, LearningRule rule, Executor& executor) {
+Network Network::from_patterns(const Table& patterns, LearningRule rule, Executor& executor) {
   const Index p = patterns.rows(), n = patterns.cols();
   require(p > 0 && n > 0, "patterns must not be empty, but has shape (", p, ", ", n, ")");
   require_memory(24.0 * (p + kMaxLanes) * (n + kMaxLanes), "storing the patterns",

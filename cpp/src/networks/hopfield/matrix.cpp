@@ -55,9 +55,9 @@ double complete(ExplicitWeights& weights, const std::vector<Row>& rows, MatrixKi
       weights.bias[i] += rows[i].sum - rows[i].diagonal / 2;
       offset += (rows[i].diagonal - rows[i].sum) / 2;
     }
-    const double reach = rows[i].magnitude + std::abs(weights.bias[i]);
-    weights.tolerances[i] = (rows[i].n_terms + 64) * DBL_EPSILON * reach;
-    total += reach;
+    const double field_bound = rows[i].magnitude + std::abs(weights.bias[i]);
+    weights.tolerances[i] = (rows[i].n_terms + 64) * DBL_EPSILON * field_bound;
+    total += field_bound;
   }
   require(std::isfinite(8 * total), name_of(kind),
           " must give energies that fit in float64, but they overflow; scale it down");
@@ -111,8 +111,8 @@ struct Listings {
 
 }  // namespace
 
-Hopfield Hopfield::from_matrix(const Table& matrix, MatrixKind kind, std::span<const double> bias,
-                               Executor& executor) {
+Network Network::from_matrix(const Table& matrix, MatrixKind kind, std::span<const double> bias,
+                             Executor& executor) {
   constexpr Index kStep = 16;
   const Index n = matrix.rows();
   require(matrix.cols() == n, name_of(kind), " must be square, but has shape (", n, ", ", matrix.cols(), ")");
@@ -137,8 +137,8 @@ Hopfield Hopfield::from_matrix(const Table& matrix, MatrixKind kind, std::span<c
   return {std::move(weights), offset};
 }
 
-Hopfield Hopfield::from_matrix(const Entries& matrix, MatrixKind kind, std::span<const double> bias,
-                               Executor& executor) {
+Network Network::from_matrix(const Entries& matrix, MatrixKind kind, std::span<const double> bias,
+                             Executor& executor) {
   const Index n = matrix.size;
   require_size(n, kind, bias);
   require(matrix.rows.size() == matrix.values.size() && matrix.cols.size() == matrix.values.size(),

@@ -42,7 +42,7 @@ struct Batch {
   Matrix<T> states, sums;
 };
 
-// One thread's probes on their way to rest. Only the units that change cost an update of the sums.
+// Updates one thread's probes until they converge. Only the units that change cost an update of the sums.
 template <class Weights, class T = typename Weights::Number>
 class Recaller {
  public:
@@ -244,8 +244,8 @@ void require_spins(const Table& table, Range rows, std::string_view name, bool a
   });
 }
 
-void Hopfield::recall(const Table& probes, RecallMode mode, Index max_sweeps, StateOutput states,
-                      Index* periods, Executor& executor) const {
+void Network::recall(const Table& probes, RecallMode mode, Index max_sweeps, StateOutput states,
+                     Index* periods, Executor& executor) const {
   require_width(probes, "probes", size());
   if (probes.rows() == 0) return;
   std::visit(
@@ -253,7 +253,7 @@ void Hopfield::recall(const Table& probes, RecallMode mode, Index max_sweeps, St
       weights);
 }
 
-void Hopfield::energies(const Table& states, double* out, Executor& executor) const {
+void Network::energies(const Table& states, double* out, Executor& executor) const {
   require_width(states, "states", size());
   if (states.rows() == 0) return;
   std::visit([&](const auto& form) { energies_with(form, states, out, executor); }, weights);

@@ -10,15 +10,15 @@ namespace rbfnet::kohonen {
 namespace {
 
 // The state may come from a file.
-KohonenState checked(KohonenState state) {
-  const auto& [lattice, weights, tally, n_trained] = state;
-  require(weights.rows() == lattice.size() && weights.cols() > 0 && tally.means.rows() == weights.rows() &&
-              tally.means.cols() == weights.cols() && std::ssize(tally.counts) == weights.rows(),
+State checked(State state) {
+  const auto& [lattice, weights, voronoi, n_trained] = state;
+  require(weights.rows() == lattice.size() && weights.cols() > 0 && voronoi.means.rows() == weights.rows() &&
+              voronoi.means.cols() == weights.cols() && std::ssize(voronoi.counts) == weights.rows(),
           "weights, means and counts must have a row for each of the ", lattice.size(), " units");
   require_finite(weights, "weights");
-  require_finite(tally.means, "means");
-  const auto [least, most] = std::ranges::minmax(tally.counts);
-  require(least >= 0 && most >= 1 && std::reduce(tally.counts.begin(), tally.counts.end()) < 0x1p63 &&
+  require_finite(voronoi.means, "means");
+  const auto [least, most] = std::ranges::minmax(voronoi.counts);
+  require(least >= 0 && most >= 1 && std::reduce(voronoi.counts.begin(), voronoi.counts.end()) < 0x1p63 &&
               n_trained >= 1,
           "counts and n_trained must be numbers of rows");
   return state;
@@ -30,7 +30,7 @@ void require_rows(const Table& X) {
 
 }  // namespace
 
-KohonenMap::KohonenMap(KohonenState state, Executor& executor)
+Map::Map(State state, Executor& executor)
     : state_(checked(std::move(state))),
       exponent_(cluster::safe_exponent(cluster::largest_magnitude(state_.weights, executor))),
       units_(state_.weights) {
@@ -40,7 +40,7 @@ KohonenMap::KohonenMap(KohonenState state, Executor& executor)
 
 // Calls `use(data, row, winner, find_runner_up)`, from any thread.
 template <class Use>
-void KohonenMap::for_each_winner(const Table& X, Executor& executor, Use use) const {
+void Map::for_each_winner(const Table& X, Executor& executor, Use use) const {
   require_finite(X, "X", executor);
   const cluster::ScaledTable scaled(X, exponent_);
   const cluster::Rows data(scaled.table(), {}, executor);
@@ -52,13 +52,13 @@ void KohonenMap::for_each_winner(const Table& X, Executor& executor, Use use) co
       });
 }
 
-void KohonenMap::predict(const Table& X, std::span<Index> winners, Executor& executor) const {
+void Map::predict(const Table& X, std::span<Index> winners, Executor& executor) const {
   for_each_winner(X, executor, [&](const cluster::Rows&, Index row, cluster::Label winner, auto) {
     winners[row] = winner;
   });
 }
 
-double KohonenMap::quantization_error(const Table& X, Executor& executor) const {
+double Map::quantization_error(const Table& X, Executor& executor) const {
   require_rows(X);
   std::vector<double> distances(X.rows());
   for_each_winner(X, executor, [&](const cluster::Rows& data, Index row, cluster::Label winner, auto) {
@@ -67,7 +67,7 @@ double KohonenMap::quantization_error(const Table& X, Executor& executor) const 
   return std::ldexp(std::reduce(distances.begin(), distances.end()) / X.rows(), -exponent_);
 }
 
-double KohonenMap::topographic_error(const Table& X, Executor& executor) const {
+double Map::topographic_error(const Table& X, Executor& executor) const {
   require_rows(X);
   std::vector<char> is_torn(X.rows());
   for_each_winner(
@@ -77,7 +77,7 @@ double KohonenMap::topographic_error(const Table& X, Executor& executor) const {
   return units_.rows() > 1 ? double(std::ranges::count(is_torn, 1)) / X.rows() : NAN;
 }
 
-std::vector<double> KohonenMap::u_matrix(Executor& executor) const {
+std::vector<double> Map::u_matrix(Executor& executor) const {
   const cluster::Rows units(units_);
   std::vector<double> heights(units.size());
   executor.for_each_range(units.size(), 8 * units.work_per_row(), [&](Index first, Index count) {

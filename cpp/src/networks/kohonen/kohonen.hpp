@@ -6,19 +6,19 @@
 
 namespace rbfnet::kohonen {
 
-struct KohonenState {
+struct State {
   Lattice lattice;
   Matrix<double> weights;  // units × features
-  UnitTally tally;         // of all rows seen
+  VoronoiMeans voronoi;    // of all rows seen
   double n_trained;        // how many had been seen when the schedule last ran
 };
 
-class KohonenMap {
+class Map {
  public:
-  KohonenMap(KohonenState state, Executor& executor);
-  KohonenMap(const KohonenMap&) = delete;
+  Map(State state, Executor& executor);
+  Map(const Map&) = delete;
 
-  const KohonenState& state() const { return state_; }
+  const State& state() const { return state_; }
 
   // The nearest unit to each row, the first on ties.
   void predict(const Table& X, std::span<Index> winners, Executor& executor) const;
@@ -33,7 +33,7 @@ class KohonenMap {
   template <class Use>
   void for_each_winner(const Table& X, Executor& executor, Use use) const;
 
-  KohonenState state_;
+  State state_;
   int exponent_;
   Matrix<double> units_;  // the weights times 2 to that power
   cluster::Candidates candidates_;

@@ -9,7 +9,7 @@
 namespace rbfnet::kohonen {
 namespace {
 
-// What a bell leaves out is rounding beside any total weight that moves a unit.
+// The cut-off of a neighbourhood is below the rounding of any total weight that moves a unit.
 constexpr double kLeastFactor = 1e-130, kLeastTotal = 1e-100;
 
 // `depth` numbers for each cell of the grid. Cells at the same place along `axis` share a row.
@@ -24,24 +24,24 @@ class Field {
   double* operator[](Lattice::Pair cell) { return &values_(cell[axis_], cell[1 - axis_] * depth_); }
 
   // Convolves along the axis, as a product with a banded Toeplitz matrix.
-  void blur(const Bell& bell, Executor& executor) {
+  void blur(const Neighborhood& neighborhood, Executor& executor) {
     const Kernels<double>& kernel = kernels<double>();
     const Index length = values_.rows(), stride = values_.cols(), n_strips = stride / kernel.lanes;
-    const Index band = std::min(length, 2 * bell.reach() + kMaxLanes);
+    const Index band = std::min(length, 2 * neighborhood.support() + kMaxLanes);
     Matrix<double> blurred(length, stride);
-    executor.for_each_range(ceil_div(length, kMaxLanes) * n_strips,
-                            2.0 * std::min(length, kMaxLanes) * band * kernel.lanes,
-                            [&](Index first, Index count) {
-                              for (Index tile = first; tile < first + count; ++tile) {
-                                const Range to = Range{0, length}.piece(tile / n_strips, kMaxLanes);
-                                const Range from{std::max<Index>(0, to.begin - bell.reach()),
-                                                 std::min(length, to.end + bell.reach())};
-                                const Index col = tile % n_strips * kernel.lanes;
-                                kernel.product({&bell[from.begin - to.begin], to.size(), from.size(), -1, 1},
-                                               &values_(from.begin, col), stride, &blurred(to.begin, col),
-                                               stride, Update::assign);
-                              }
-                            });
+    executor.for_each_range(
+        ceil_div(length, kMaxLanes) * n_strips, 2.0 * std::min(length, kMaxLanes) * band * kernel.lanes,
+        [&](Index first, Index count) {
+          for (Index tile = first; tile < first + count; ++tile) {
+            const Range to = Range{0, length}.piece(tile / n_strips, kMaxLanes);
+            const Range from{std::max<Index>(0, to.begin - neighborhood.support()),
+                             std::min(length, to.end + neighborhood.support())};
+            const Index col = tile % n_strips * kernel.lanes;
+            kernel.product({&neighborhood[from.begin - to.begin], to.size(), from.size(), -1, 1},
+                           &values_(from.begin, col), stride, &blurred(to.begin, col), stride,
+                           Update::assign);
+          }
+        });
     values_ = std::move(blurred);
   }
 
@@ -86,11 +86,11 @@ std::vector<Index> Lattice::adjacent_to(Index unit) const {
   return found;
 }
 
-Bell::Bell(const Lattice& lattice, int axis, double radius, double least)
+Neighborhood::Neighborhood(const Lattice& lattice, int axis, double radius, double least)
     : values_(2 * lattice.n_cells(axis) - 1) {
   const Index peak = lattice.n_cells(axis) - 1;
   values_[peak] = 1;
-  for (Index step = 1; step <= peak && radius > 0; reach_ = step++) {
+  for (Index step = 1; step <= peak && radius > 0; support_ = step++) {
     const double radii = step * lattice.cell_size(axis) / radius, value = std::exp(-radii * radii / 2);
     if (value < least) break;
     values_[peak - step] = values_[peak + step] = value;
@@ -99,10 +99,10 @@ Bell::Bell(const Lattice& lattice, int axis, double radius, double least)
 
 // The sums are of offsets from one of the means, so that an offset in the data costs no digits. The last
 // number of each cell is its weight.
-void move_to_neighborhood_means(const Lattice& lattice, double radius, const UnitTally& tally,
+void move_to_neighborhood_means(const Lattice& lattice, double radius, const VoronoiMeans& voronoi,
                                 Matrix<double>& weights, Executor& executor) {
   const Index d = weights.cols(), rows = lattice.shape()[0], cols = lattice.shape()[1];
-  const auto origin = tally.means.row(std::ranges::max_element(tally.counts) - tally.counts.begin());
+  const auto origin = voronoi.means.row(std::ranges::max_element(voronoi.counts) - voronoi.counts.begin());
   Field down(lattice, 0, d + 1), across(lattice, 1, d + 1);
   const auto for_each_unit = [&](auto step) {
     executor.for_each_range(rows, 16.0 * cols * d, [&](Index first, Index count) {
@@ -113,19 +113,19 @@ void move_to_neighborhood_means(const Lattice& lattice, double radius, const Uni
 
   for_each_unit([&](Index unit, Lattice::Pair cell) {
     double* sums = down[cell];
-    const double count = sums[d] = tally.counts[unit];
+    const double count = sums[d] = voronoi.counts[unit];
     if (count > 0)
-      for (Index k = 0; k < d; ++k) sums[k] = count * (tally.means(unit, k) - origin[k]);
+      for (Index k = 0; k < d; ++k) sums[k] = count * (voronoi.means(unit, k) - origin[k]);
   });
-  down.blur(Bell(lattice, 0, radius, kLeastFactor), executor);
+  down.blur(Neighborhood(lattice, 0, radius, kLeastFactor), executor);
   for (Index i = 0; i < lattice.n_cells(0); ++i)
     for (Index j = 0; j < cols; ++j) std::copy_n(down[{i, j}], d + 1, across[{i, j}]);
-  across.blur(Bell(lattice, 1, radius, kLeastFactor), executor);
+  across.blur(Neighborhood(lattice, 1, radius, kLeastFactor), executor);
   for_each_unit([&](Index unit, Lattice::Pair cell) {
     const double* sums = across[cell];
     if (sums[d] < kLeastTotal) return;
-    const double share = 1 / sums[d];
-    for (Index k = 0; k < d; ++k) weights(unit, k) = origin[k] + share * sums[k];
+    const double reciprocal = 1 / sums[d];
+    for (Index k = 0; k < d; ++k) weights(unit, k) = origin[k] + reciprocal * sums[k];
   });
 }
 

@@ -44,28 +44,28 @@ class Lattice {
 };
 
 // exp(−distance² / 2 radius²) along one axis of the grid, cut off where it falls below `least`.
-class Bell {
+class Neighborhood {
  public:
-  Bell(const Lattice& lattice, int axis, double radius, double least);
+  Neighborhood(const Lattice& lattice, int axis, double radius, double least);
 
-  Index reach() const { return reach_; }  // the last step at which it is not 0
+  Index support() const { return support_; }  // the last step at which it is not 0
   // Its value that many cells from its peak, in either direction, followed by those of later steps.
   const double& operator[](Index step) const { return values_[values_.size() / 2 + step]; }
 
  private:
   std::vector<double> values_;
-  Index reach_ = 0;
+  Index support_ = 0;
 };
 
-// The rows that each unit has won.
-struct UnitTally {
+// The mean and the number of the rows in each unit's Voronoi cell.
+struct VoronoiMeans {
   Matrix<double> means;  // arbitrary where the count is 0
   std::vector<double> counts;
 };
 
-// The batch rule: each unit moves to the mean of all rows, weighted by its nearness to their winners. A unit
-// stays put if they are all so many radii away that the weights underflow.
-void move_to_neighborhood_means(const Lattice& lattice, double radius, const UnitTally& tally,
+// The batch rule, a Nadaraya-Watson smoother on the lattice: each unit moves to the mean of all rows,
+// weighted by its nearness to their winners. A unit stays put if all those weights underflow.
+void move_to_neighborhood_means(const Lattice& lattice, double radius, const VoronoiMeans& voronoi,
                                 Matrix<double>& weights, Executor& executor);
 
 }  // namespace rbfnet::kohonen

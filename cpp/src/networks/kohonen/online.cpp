@@ -6,7 +6,7 @@ namespace rbfnet::kohonen {
 namespace {
 
 constexpr Index kRowsPerStage = 16;     // that share a radius and a rate
-constexpr double kLeastPull = 0x1p-53;  // less is lost in rounding
+constexpr double kLeastRate = 0x1p-53;  // less is lost in rounding
 
 // The units move after every row, so they take the lanes. They are kept as offsets from one of them.
 class MovingUnits {
@@ -17,20 +17,20 @@ class MovingUnits {
         units_(weights.cols(), lattice.size()),
         point_(1, weights.cols()),
         squares_(round_up(lattice.size(), kernel_.lanes)),
-        pulls_(squares_.size()),
-        holds_(squares_.size(), 1) {
+        rates_(squares_.size()),
+        complements_(squares_.size(), 1) {
     for (Index unit = 0; unit < lattice.size(); ++unit)
       for (Index k = 0; k < weights.cols(); ++k) units_(k, unit) = weights(unit, k) - origin_[k];
   }
 
   void learn(const cluster::Rows& data, std::span<const Index> rows, double radius, double rate,
              Executor& executor) {
-    const Bell down(lattice_, 0, radius, kLeastPull), across(lattice_, 1, radius, kLeastPull);
+    const Neighborhood down(lattice_, 0, radius, kLeastRate), across(lattice_, 1, radius, kLeastRate);
     data.prefetch(rows);
     for (const Index row : rows) {
       data.read(row, point_.values());
       for (Index k = 0; k < point_.cols(); ++k) point_(0, k) -= origin_[k];
-      pull(set_pulls(find_winner(), down, across, rate));
+      move_units(set_rates(find_winner(), down, across, rate));
       executor.checkpoint();
     }
   }
@@ -52,35 +52,35 @@ class MovingUnits {
     return std::find(begin, end, least) - begin;
   }
 
-  // Returns the units within reach.
-  Range set_pulls(Index winner, const Bell& down, const Bell& across, double rate) {
+  // Returns the units whose rate may be above 0.
+  Range set_rates(Index winner, const Neighborhood& down, const Neighborhood& across, double rate) {
     const Index rows = lattice_.shape()[0], cols = lattice_.shape()[1];
     const Lattice::Pair peak = lattice_.cell(winner);
-    const Range near{std::max<Index>(0, winner / cols - down.reach()),
-                     std::min(rows, winner / cols + down.reach() + 1)};
+    const Range near{std::max<Index>(0, winner / cols - down.support()),
+                     std::min(rows, winner / cols + down.support() + 1)};
     for (Index i = near.begin; i < near.end; ++i)
       for (Index parity = 0; parity < std::min<Index>(2, cols);
            ++parity) {  // alternate hexagons are level with each other
         const double factor = rate * down[lattice_.cell(i, parity)[0] - peak[0]];
         for (Index j = parity; j < cols; j += 2) {
-          const double pull = factor * across[j - peak[1]];
-          pulls_[i * cols + j] = pull;
-          holds_[i * cols + j] = 1 - pull;
+          const double unit_rate = factor * across[j - peak[1]];
+          rates_[i * cols + j] = unit_rate;
+          complements_[i * cols + j] = 1 - unit_rate;
         }
       }
     return {near.begin * cols, near.end * cols};
   }
 
-  // w ⟵ hold · w + pull · x. Whole strips move, so the factors go back to those that leave a unit alone.
-  void pull(Range near) {
+  // w ⟵ (1 − rate) · w + rate · x. Whole strips are updated, so the rates are reset to 0 afterwards.
+  void move_units(Range near) {
     const Index lanes = kernel_.lanes;
     for (Index first = near.begin / lanes * lanes; first < near.end; first += lanes) {
-      kernel_.scale_lanes(units_.strip(first), point_.cols(), &holds_[first]);
-      kernel_.product(point_.view().transposed(), &pulls_[first], lanes, units_.strip(first), lanes,
+      kernel_.scale_lanes(units_.strip(first), point_.cols(), &complements_[first]);
+      kernel_.product(point_.view().transposed(), &rates_[first], lanes, units_.strip(first), lanes,
                       Update::add);
     }
-    std::fill_n(&pulls_[near.begin], near.size(), 0.0);
-    std::fill_n(&holds_[near.begin], near.size(), 1.0);
+    std::fill_n(&rates_[near.begin], near.size(), 0.0);
+    std::fill_n(&complements_[near.begin], near.size(), 1.0);
   }
 
   const Kernels<double>& kernel_ = kernels<double>();
@@ -88,12 +88,12 @@ class MovingUnits {
   std::vector<double> origin_;
   linalg::Panels<double> units_;
   Matrix<double> point_;
-  Buffer<double> squares_, pulls_, holds_;
+  Buffer<double> squares_, rates_, complements_;
 };
 
 }  // namespace
 
-void train_online(const cluster::Rows& data, const Lattice& lattice, const KohonenSchedule& schedule,
+void train_online(const cluster::Rows& data, const Lattice& lattice, const Schedule& schedule,
                   Matrix<double>& weights, Random& random, Executor& executor) {
   MovingUnits units(lattice, weights);
   const Index n = data.size();

@@ -9,7 +9,7 @@
 namespace rbfnet::kohonen {
 
 // Each epoch takes the rows in a new random order, on one thread.
-void train_online(const cluster::Rows& data, const Lattice& lattice, const KohonenSchedule& schedule,
+void train_online(const cluster::Rows& data, const Lattice& lattice, const Schedule& schedule,
                   Matrix<double>& weights, Random& random, Executor& executor);
 
 }  // namespace rbfnet::kohonen

@@ -1,4 +1,4 @@
-// The weights from which a Kohonen map sets out.
+// The initial weights of a Kohonen map.
 #pragma once
 
 #include "cluster/rows.hpp"

@@ -6,23 +6,22 @@
 
 namespace rbfnet::kohonen {
 
-enum class KohonenMethod { batch, online };
-inline constexpr std::string_view kKohonenMethodNames[] = {"batch", "online"};
+enum class Method { batch, online };
+inline constexpr std::string_view kMethodNames[] = {"batch", "online"};
 
-enum class KohonenStart { pca, random };
-inline constexpr std::string_view kKohonenStartNames[] = {"pca", "random"};
+enum class Start { pca, random };
+inline constexpr std::string_view kStartNames[] = {"pca", "random"};
 
-struct KohonenOptions {
+struct Options {
   Lattice lattice;
-  KohonenSchedule schedule;
-  KohonenMethod method;
-  KohonenStart start;
+  Schedule schedule;
+  Method method;
+  Start start;
   Matrix<double> init;  // unless empty, the weights to start from
   std::uint64_t seed;
 };
 
 // With `earlier`, the rows of X join those that it has seen.
-KohonenState train_kohonen(const Table& X, const KohonenOptions& options, const KohonenState* earlier,
-                           Executor& executor);
+State train(const Table& X, const Options& options, const State* earlier, Executor& executor);
 
 }  // namespace rbfnet::kohonen

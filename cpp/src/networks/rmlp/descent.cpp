@@ -14,7 +14,7 @@ constexpr double kExactError = 1e-20;  // of standardised outputs: less is not w
 
 class Marquardt {
  public:
-  Marquardt(Rmlp& net, const Segments& segments, const RmlpDescent& descent, Executor& executor)
+  Marquardt(Network& net, const Segments& segments, const Descent& descent, Executor& executor)
       : net_(net), segments_(segments), descent_(descent), executor_(executor), score_(score(net)) {}
 
   double objective() const { return score_.objective; }
@@ -33,8 +33,8 @@ class Marquardt {
       if (!trial) continue;
       const Score reached = score(trial->net);
       if (!(reached.objective < score_.objective)) continue;
-      // Nielsen's rule: the better the linear model foretold the gain, the less damping.
-      const double ratio = (score_.objective - reached.objective) / trial->promised;
+      // Nielsen's rule: the closer the gain is to the linearisation's prediction, the less damping.
+      const double ratio = (score_.objective - reached.objective) / trial->predicted;
       damping_ *= std::clamp(1 - std::pow(2 * ratio - 1, 3), 0.2, 2.0);
       net_ = std::move(trial->net);
       score_ = reached;
@@ -49,13 +49,13 @@ class Marquardt {
     double error, objective;
   };
   struct Trial {
-    Rmlp net;
-    double promised;  // fall of the objective
+    Network net;
+    double predicted;  // fall of the objective
   };
 
   double n_values() const { return double(segments_.n_rows) * net_.lags.n_outputs; }
 
-  Score score(const Rmlp& net) const {
+  Score score(const Network& net) const {
     const std::vector<double> errors = mean_squared_errors(net, segments_, executor_);
     const double error = std::reduce(errors.begin(), errors.end()) / errors.size() + kExactError;
     double penalty = 0;
@@ -82,20 +82,20 @@ class Marquardt {
 
     Trial trial{net_, 0};
     linalg::add_to(trial.net.parameters, step);
-    for (Index i = 0; i < p; ++i) trial.promised += step[i] * (slope[i] + dampers[i] * step[i]) / squares;
+    for (Index i = 0; i < p; ++i) trial.predicted += step[i] * (slope[i] + dampers[i] * step[i]) / squares;
     return trial;
   }
 
-  Rmlp& net_;
+  Network& net_;
   const Segments& segments_;
-  const RmlpDescent& descent_;
+  const Descent& descent_;
   Executor& executor_;
   Score score_;
   lstsq::NormalEquations equations_;
   double damping_ = net_.is_linear() ? 1e-9 : 0.1;
 };
 
-Index minimize(Rmlp& net, const Segments& segments, const RmlpDescent& descent, bool keeps_stable,
+Index minimize(Network& net, const Segments& segments, const Descent& descent, bool keeps_stable,
                Executor& executor) {
   constexpr Index kPatience = 3;
   Marquardt solver(net, segments, descent, executor);
@@ -112,9 +112,11 @@ Index minimize(Rmlp& net, const Segments& segments, const RmlpDescent& descent, 
 
 }  // namespace
 
-// At the unit circle a network holds its feedback and lets the hidden units do the rest. A linear model would
-// stall there, so it is free to cross, and if it ends outside, its poles are drawn in.
-Index descend(Rmlp& net, const Segments& segments, const RmlpDescent& descent, Executor& executor) {
+// When a step would take a pole outside the unit circle, a network freezes its feedback weights and trains
+// the rest. A linear model has nothing else to train, so it may cross, and its poles are scaled back at the
+// end.
+Index levenberg_marquardt(Network& net, const Segments& segments, const Descent& descent,
+                          Executor& executor) {
   const Index n_iter = minimize(net, segments, descent, !net.is_linear(), executor);
   const View<double> feedback = net.feedback();
   const double radius = spectral_radius(feedback, executor);

@@ -6,9 +6,9 @@
 
 namespace rbfnet::rmlp {
 
-struct RmlpDescent {
+struct Descent {
   std::vector<double> decays;  // for each parameter
-  std::vector<double> scales;  // the size of a like step in each
+  std::vector<double> scales;  // the typical size of each
   Index max_iter;
   double tolerance;  // on the relative fall of the error in an iteration
 
@@ -16,6 +16,6 @@ struct RmlpDescent {
 };
 
 // The bypass must start stable, and it ends so. Returns the number of iterations.
-Index descend(Rmlp& net, const Segments& segments, const RmlpDescent& descent, Executor& executor);
+Index levenberg_marquardt(Network& net, const Segments& segments, const Descent& descent, Executor& executor);
 
 }  // namespace rbfnet::rmlp

@@ -13,13 +13,11 @@
 namespace rbfnet::rmlp {
 namespace {
 
-using Candidate = RmlpCandidate;
-
-// Both ladders run from the simplest model down.
+// Both lists of decays begin with the simplest model.
 constexpr double kMeanDecay = 1e12, kLinearDecays[] = {30, 1, 1e-3};
 constexpr double kNetworkDecays[] = {30, 10, 3, 0.3, 0.03};
 
-constexpr Index kSeriesHorizon = 8;  // without an input, a long run says little but the mean
+constexpr Index kSeriesHorizon = 8;  // without an input, a long free run only decays to the mean
 constexpr Index kSearchHorizon = 128, kLongestHorizon = 1024;
 constexpr Index kShortestWarmUp = 32, kLongestWarmUp = 512;
 constexpr Index kSearchIterations = 30, kAmpleRowsPerWeight = 5;
@@ -30,16 +28,16 @@ struct Fold {
 };
 
 // A network that computes what `linear` does.
-Rmlp extend(const Rmlp& linear, std::span<const Index> hidden) {
-  Rmlp net(linear.lags, hidden);
+Network extend(const Network& linear, std::span<const Index> hidden) {
+  Network net(linear.lags, hidden);
   const Index k = net.lags.n_outputs;
   std::copy_n(linear.parameters.begin(), linear.size() - k, net.parameters.begin());
   std::copy_n(linear.parameters.end() - k, k, net.parameters.end() - k);
   return net;
 }
 
-// Each unit starts to bend somewhere within the data.
-void randomize_hidden_layers(Rmlp& net, Random& random) {
+// The biases put each unit's nonlinear range within the data.
+void randomize_hidden_layers(Network& net, Random& random) {
   for (Index l = 0; l + 1 < net.n_layers(); ++l) {
     const View<double> weights = net.weights(l);
     for (double& weight : std::span(weights.data, weights.rows * weights.cols))
@@ -56,12 +54,12 @@ Index warm_up_for(double radius) {
 
 class Search {
  public:
-  Search(std::span<const Record> records, const RmlpOptions& options, Executor& executor)
+  Search(std::span<const Record> records, const Options& options, Executor& executor)
       : options_(options), executor_(executor), signals_(records, options.lags, executor) {
     make_folds();
   }
 
-  RmlpFit run() {
+  Fit run() {
     const Candidate linear = choose_linear();
     return finish(options_.hidden.empty() ? linear : choose_network(linear), linear);
   }
@@ -76,7 +74,7 @@ class Search {
     executor_.checkpoint();
     return {signals_.values, signals_.spans, spans, options_.lags, shooting};
   }
-  double error(const Rmlp& net, const Segments& segments) const {
+  double error(const Network& net, const Segments& segments) const {
     return mean_of(mean_squared_errors(net, segments, executor_));
   }
 
@@ -88,7 +86,7 @@ class Search {
 
   void make_folds() {
     constexpr double kRowsPerWeight = 40, kLeastLimit = 4096;  // more would not change the choice
-    const double n_weights = Rmlp::count_parameters(options_.lags, options_.hidden);
+    const double n_weights = Network::count_parameters(options_.lags, options_.hidden);
     const Index limit = std::max(kRowsPerWeight * n_weights / options_.lags.n_outputs, kLeastLimit);
     const Index steps = horizon(std::clamp<Index>(n_rows() / kMaxFolds, 2, kSearchHorizon));
     const RowBlocks blocks(signals_.spans, kSearchHorizon);
@@ -106,24 +104,25 @@ class Search {
 
   // Noise can bias a slow system's ARX fit so far that the closed loop never recovers. Smoothing all channels
   // alike removes noise and keeps a linear relation, so it gives other starts.
-  Rmlp first_linear_model(std::span<const Range> spans, Index steps) const {
+  Network first_linear_model(std::span<const Range> spans, Index steps) const {
     const Segments closed = cut(spans, {steps, kLongestWarmUp});
-    Rmlp best = linear_start_;
+    Network best = linear_start_;
     for (const double smoothing : {0, 2, 8, 32}) {
       if (32 * smoothing > n_rows()) break;
-      Rmlp net = linear_start_;
+      Network net = linear_start_;
       const Segments open(signals_.smoothed(smoothing), signals_.spans, spans, options_.lags, {});
-      for (const Segments* stage : {&open, &closed}) descend(net, *stage, search_descent(net, 1), executor_);
+      for (const Segments* stage : {&open, &closed})
+        levenberg_marquardt(net, *stage, search_descent(net, 1), executor_);
       if (error(net, closed) < error(best, closed)) best = std::move(net);
     }
     return best;
   }
 
   // A network's weights into the outputs are measured against what the linear model leaves unexplained.
-  RmlpDescent search_descent(const Rmlp& net, double decay) const {
+  Descent search_descent(const Network& net, double decay) const {
     const Index k = net.lags.n_outputs, first_onward = net.layers.back().first_weight;
-    RmlpDescent descent{std::vector(net.size(), decay), std::vector(net.size(), 1.0),
-                        std::min(options_.max_iter, kSearchIterations), kSearchTolerance};
+    Descent descent{std::vector(net.size(), decay), std::vector(net.size(), 1.0),
+                    std::min(options_.max_iter, kSearchIterations), kSearchTolerance};
     if (!net.is_linear()) {
       for (Index i = 0; i < net.lags.n_regressors() * k; ++i) {
         descent.scales[i] = residuals_[i % k];
@@ -138,18 +137,19 @@ class Search {
     return descent;
   }
 
-  // Noise in the fed-back outputs biases the open loop. Where that does more harm than good, it is undone.
-  void train(Rmlp& net, const Segments& open, const Segments& closed, const RmlpDescent& descent) const {
-    const Rmlp start = net;
-    descend(net, open, descent, executor_);
+  // Noise in the fed-back outputs biases open-loop training, so it is undone if it raises the closed-loop
+  // error.
+  void train(Network& net, const Segments& open, const Segments& closed, const Descent& descent) const {
+    const Network start = net;
+    levenberg_marquardt(net, open, descent, executor_);
     if (!closed.is_closed_loop) return;
     if (!(error(net, closed) < error(start, closed))) net = start;
-    descend(net, closed, descent, executor_);
+    levenberg_marquardt(net, closed, descent, executor_);
   }
 
-  Candidate evaluate(double decay, std::vector<Rmlp> nets) const {
+  Candidate evaluate(double decay, std::vector<Network> nets) const {
     const Index n = std::ssize(nets);
-    const RmlpDescent descent = search_descent(nets[0], decay);
+    const Descent descent = search_descent(nets[0], decay);
     const double work = 10.0 * n * folds_[0].closed.n_steps * std::pow(nets[0].size() + 30, 2);
     Matrix<double> errors(n, options_.lags.n_outputs);
     executor_.for_each(n, work, [&](Index r) {
@@ -176,15 +176,15 @@ class Search {
 
   Candidate choose_network(const Candidate& linear) {
     bypass_decay_ = linear.decay;
-    Rmlp arx = linear_start_;
-    descend(arx, folds_[0].open, search_descent(arx, linear.decay), executor_);
+    Network arx = linear_start_;
+    levenberg_marquardt(arx, folds_[0].open, search_descent(arx, linear.decay), executor_);
     for (const double error : mean_squared_errors(arx, folds_[0].open, executor_))
       residuals_.push_back(std::max(std::sqrt(error), 1e-6));
 
     Random random(options_.seed);
     const auto try_network = [&](double decay) {
-      std::vector<Rmlp> starts;
-      for (const Rmlp& net : linear.nets)
+      std::vector<Network> starts;
+      for (const Network& net : linear.nets)
         randomize_hidden_layers(starts.emplace_back(extend(net, options_.hidden)), random);
       return evaluate(decay, std::move(starts));
     };
@@ -200,15 +200,15 @@ class Search {
   }
 
   // The restart that runs best over all the rows goes on training on them.
-  RmlpFit finish(const Candidate& chosen, const Candidate& linear) const {
+  Fit finish(const Candidate& chosen, const Candidate& linear) const {
     const Index steps = horizon(std::max(std::clamp<Index>(n_rows() / 2, 2, kSearchHorizon),
                                          std::min(n_rows() / 96, kLongestHorizon)));
     const Segments all = cut(signals_.spans, {steps, warm_up_});
     std::vector<double> errors;
-    for (const Rmlp& net : chosen.nets) errors.push_back(error(net, all));
-    Rmlp net = chosen.nets[std::ranges::min_element(errors) - errors.begin()];
+    for (const Network& net : chosen.nets) errors.push_back(error(net, all));
+    Network net = chosen.nets[std::ranges::min_element(errors) - errors.begin()];
 
-    RmlpDescent descent = search_descent(net, chosen.decay);
+    Descent descent = search_descent(net, chosen.decay);
     // With few rows, stopping early is part of the regularisation that was validated.
     if (n_rows() * net.lags.n_outputs > kAmpleRowsPerWeight * net.size()) {
       descent.max_iter = options_.max_iter;
@@ -217,8 +217,8 @@ class Search {
     descent.progress = [&](Index iteration, double error) {
       if (iteration % 10 == 0) announce(error, "all rows, iteration ", iteration, ": training");
     };
-    RmlpReport report;
-    report.n_iter = descend(net, all, descent, executor_);
+    Report report;
+    report.n_iter = levenberg_marquardt(net, all, descent, executor_);
     if (!net.is_linear()) report.weight_decay = chosen.decay;
     report.horizon = steps;
     report.warm_up = warm_up_;
@@ -230,10 +230,10 @@ class Search {
     return {signals_.to_model(std::move(net), options_.is_logistic), std::move(report)};
   }
 
-  const RmlpOptions& options_;
+  const Options& options_;
   Executor& executor_;
   Signals signals_;
-  Rmlp linear_start_{options_.lags, {}};
+  Network linear_start_{options_.lags, {}};
   Index warm_up_ = 0;
   std::vector<Fold> folds_;
   double bypass_decay_ = 0;
@@ -242,9 +242,9 @@ class Search {
 
 }  // namespace
 
-RmlpFit fit_rmlp(std::span<const Record> records, const RmlpOptions& options, Executor& executor) {
+Fit fit(std::span<const Record> records, const Options& options, Executor& executor) {
   const Lags& lags = options.lags;
-  const double p = Rmlp::count_parameters(lags, options.hidden), n_restarts = options.n_restarts;
+  const double p = Network::count_parameters(lags, options.hidden), n_restarts = options.n_restarts;
   double n_rows = 0;
   for (const Record& record : records) n_rows += record.y.rows();
   require_memory(8 * n_rows * (2 * lags.n_channels() + 2), "training on these records", "use fewer rows");

@@ -1,4 +1,4 @@
-// Identifies a recurrent perceptron from records, choosing what was left open by free-run validation.
+// Identifies an RMLP from records, choosing what was left open by free-run validation.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,7 @@
 
 namespace rbfnet::rmlp {
 
-struct RmlpOptions {
+struct Options {
   Lags lags;
   std::vector<Index> hidden;
   bool is_logistic;
@@ -19,19 +19,19 @@ struct RmlpOptions {
 };
 
 // Errors are root mean squares of free runs, for each output, in its units.
-struct RmlpReport {
+struct Report {
   std::optional<double> weight_decay;  // none if the linear model was kept
   Index horizon, warm_up, n_iter;
   std::vector<double> training_error, validation_error, linear_validation_error;
   double spectral_radius;
 };
 
-struct RmlpFit {
-  RmlpModel model;
-  RmlpReport report;
+struct Fit {
+  Model model;
+  Report report;
 };
 
 // Each record must be longer than a history, and together they must have two rows to predict.
-RmlpFit fit_rmlp(std::span<const Record> records, const RmlpOptions& options, Executor& executor);
+Fit fit(std::span<const Record> records, const Options& options, Executor& executor);
 
 }  // namespace rbfnet::rmlp

@@ -8,7 +8,7 @@ namespace rbfnet::rmlp {
 namespace {
 
 // All exact fits tie, and so do all failures.
-double log_error(const RmlpCandidate& candidate, Index restart) {
+double log_error(const Candidate& candidate, Index restart) {
   const double error = mean_of(candidate.errors.row(restart));
   return std::log(error < 1e20 ? error + 1e-16 : 1e20);
 }
@@ -25,9 +25,9 @@ std::vector<Range> RowBlocks::select(Index fold, bool is_inside, Index limit) co
   std::vector<Range> blocks, spans;
   for (Index i = 0; i < std::ssize(blocks_); ++i)
     if ((i % n_folds() == fold) == is_inside) blocks.push_back(blocks_[i]);
-  const double share = std::min(1.0, double(limit) / count_rows(blocks));
+  const double fraction = std::min(1.0, double(limit) / count_rows(blocks));
   for (Index i = 0; i < std::ssize(blocks); ++i) {
-    if (std::ceil(i * share) == std::ceil((i + 1) * share)) continue;
+    if (std::ceil(i * fraction) == std::ceil((i + 1) * fraction)) continue;
     if (!spans.empty() && spans.back().end == blocks[i].begin) {
       spans.back().end = blocks[i].end;
     } else {
@@ -37,14 +37,14 @@ std::vector<Range> RowBlocks::select(Index fold, bool is_inside, Index limit) co
   return spans;
 }
 
-std::vector<double> RmlpCandidate::pooled_errors() const {
+std::vector<double> Candidate::pooled_errors() const {
   std::vector<double> means(errors.cols());
   for (Index r = 0; r < errors.rows(); ++r) linalg::add_to(means, errors.row(r));
   for (double& mean : means) mean /= errors.rows();
   return means;
 }
 
-Verdict judge(const RmlpCandidate& rich, const RmlpCandidate& simple, Index n_rows) {
+Verdict judge(const Candidate& rich, const Candidate& simple, Index n_rows) {
   constexpr double kLeastGain = 0.02, kLuck = 16, kClearLoss = 0.1;
   const Index n = simple.errors.rows();
   std::vector<double> gains(n);

@@ -26,9 +26,9 @@ class RowBlocks {
 };
 
 // One setting, trained once for each restart.
-struct RmlpCandidate {
+struct Candidate {
   double decay;
-  std::vector<Rmlp> nets;
+  std::vector<Network> nets;
   Matrix<double> errors;  // restarts × outputs: mean squares on the rows that each held out
 
   std::vector<double> pooled_errors() const;
@@ -36,8 +36,9 @@ struct RmlpCandidate {
 
 enum class Verdict { better, similar, worse };
 
-// A richer model is better only by more than the folds disagree, and than luck gives on `n_rows` rows.
-Verdict judge(const RmlpCandidate& rich, const RmlpCandidate& simple, Index n_rows);
+// A richer model is better only if its gain exceeds both the variation between folds and the sampling error
+// of `n_rows` rows.
+Verdict judge(const Candidate& rich, const Candidate& simple, Index n_rows);
 
 inline double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / values.size();

@@ -27,7 +27,7 @@ Index count_steps(std::span<const Bundle> bundles) {
 // Steps a network through some bundles, one after another.
 class Run {
  public:
-  Run(const Rmlp& net, std::span<const Bundle> bundles, bool is_closed_loop, Executor& executor)
+  Run(const Network& net, std::span<const Bundle> bundles, bool is_closed_loop, Executor& executor)
       : net_(net),
         executor_(executor),
         bundle_(bundles.data()),
@@ -61,7 +61,7 @@ class Run {
   const Matrix<double>& errors() const { return errors_; }
 
  private:
-  const Rmlp& net_;
+  const Network& net_;
   Executor& executor_;
   const Bundle* bundle_;
   bool is_closed_loop_;
@@ -75,7 +75,7 @@ class Run {
 // held, plus Σⱼ ∂ŷ(k)/∂y(k − j) · J(k − j), so only the last few panels are kept.
 class Sensitivities {
  public:
-  Sensitivities(const Rmlp& net, std::span<const Bundle> bundles, bool is_closed_loop, Executor& executor)
+  Sensitivities(const Network& net, std::span<const Bundle> bundles, bool is_closed_loop, Executor& executor)
       : net_(net),
         run_(net, bundles, is_closed_loop, executor),
         by_values_(net.n_values(), lanes_),
@@ -104,7 +104,7 @@ class Sensitivities {
     return panel;
   }
 
-  const Rmlp& net_;
+  const Network& net_;
   const RmlpKernels& simd_ = rmlp_kernels();
   Index lanes_ = kernels<double>().lanes, count_ = 0;
   Run run_;
@@ -124,7 +124,7 @@ lstsq::NormalEquations sum_in_order(const lstsq::Design& design, Executor& execu
   return lstsq::normal_equations(design, serial);
 }
 
-struct Share {
+struct TaskSums {
   lstsq::NormalEquations sums;
   lstsq::NormalEquations& total;
 
@@ -139,7 +139,7 @@ struct Share {
 
 }  // namespace
 
-std::vector<double> mean_squared_errors(const Rmlp& net, const Segments& segments, Executor& executor) {
+std::vector<double> mean_squared_errors(const Network& net, const Segments& segments, Executor& executor) {
   const auto groups = group(segments.bundles);
   const Index k = net.lags.n_outputs;
   Matrix<double> sums(std::ssize(groups), k);
@@ -160,19 +160,20 @@ std::vector<double> mean_squared_errors(const Rmlp& net, const Segments& segment
   return means;
 }
 
-lstsq::NormalEquations linearize(const Rmlp& net, const Segments& segments, Executor& executor) {
+lstsq::NormalEquations linearize(const Network& net, const Segments& segments, Executor& executor) {
   constexpr Index kParkedValues = 1 << 21;
   const auto groups = group(segments.bundles);
   const Index lanes = kernels<double>().lanes, p = net.size(), k = net.lags.n_outputs;
   lstsq::NormalEquations total;
-  lstsq::OrderedFlush<Share> shares(kParkedValues / (p * p));
+  lstsq::OrderedFlush<TaskSums> task_sums(kParkedValues / (p * p));
   executor.for_each(std::ssize(groups), double(segments.n_steps) * k * p * (p + 100), [&](Index task) {
     Sensitivities rows(net, groups[task], segments.is_closed_loop, executor);
     const auto fill = [&](Index, Index count, lstsq::DesignBlock& block) {
       for (Index row = 0; row < count; row += lanes) block.put(row, 0, rows.next());
     };
     const lstsq::Design design{count_steps(groups[task]) * k * lanes, p, 1, fill};
-    shares.submit(task, std::make_unique<Share>(Share{sum_in_order(design, executor), total}), executor);
+    task_sums.submit(task, std::make_unique<TaskSums>(TaskSums{sum_in_order(design, executor), total}),
+                     executor);
   });
   return total;
 }

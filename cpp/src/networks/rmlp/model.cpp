@@ -49,22 +49,21 @@ void require_finite(std::span<const Record> records, std::string_view y_name, Ex
   }
 }
 
-RmlpModel::RmlpModel(Rmlp net, std::vector<double> offsets)
-    : net_(std::move(net)), offsets_(std::move(offsets)) {
+Model::Model(Network net, std::vector<double> offsets) : net_(std::move(net)), offsets_(std::move(offsets)) {
   require(std::ssize(offsets_) == net_.lags.n_channels(), "offsets must have ", net_.lags.n_channels(),
           " values, but has ", offsets_.size());
   require_finite(View<const double>{offsets_.data(), std::ssize(offsets_), 1}, "the offsets");
   require_finite(View<const double>{net_.parameters.data(), net_.size(), 1}, "the weights");
 }
 
-void RmlpModel::center(const Record& record, Index first, View<double> to) const {
+void Model::center(const Record& record, Index first, View<double> to) const {
   const Lags& lags = net_.lags;
   subtract_offsets(record.u, first, offsets_.data(), to);
   subtract_offsets(record.y, first, &offsets_[lags.n_inputs], to.col_range(lags.n_inputs, lags.n_outputs));
 }
 
 template <class T>
-void RmlpModel::uncenter(View<const double> outputs, View<T> to) const {
+void Model::uncenter(View<const double> outputs, View<T> to) const {
   for (Index o = 0; o < to.cols; ++o) {
     const double offset = offsets_[net_.lags.n_inputs + o];
     for (Index i = 0; i < to.rows; ++i) to(i, o) = T(outputs(i, o) + offset);
@@ -73,8 +72,8 @@ void RmlpModel::uncenter(View<const double> outputs, View<T> to) const {
 
 // Consecutive rows go in the lanes, so that each regressor is a shifted load from its channel.
 template <class T>
-void RmlpModel::predict(std::span<const Record> records, std::span<const View<T>> outs,
-                        Executor& executor) const {
+void Model::predict(std::span<const Record> records, std::span<const View<T>> outs,
+                    Executor& executor) const {
   require_finite(records, "y", executor);
   const Index lanes = kernels<double>().lanes, history = net_.lags.history();
   std::vector<std::pair<Index, Index>> windows;  // a record and its first row
@@ -109,8 +108,8 @@ void RmlpModel::predict(std::span<const Record> records, std::span<const View<T>
 
 // Each of the `chosen` records, longest first, takes a lane of a window that slides along them.
 template <class T>
-void RmlpModel::simulate_together(std::span<const Record> records, std::span<const View<T>> outs,
-                                  std::span<const Index> chosen, Executor& executor) const {
+void Model::simulate_together(std::span<const Record> records, std::span<const View<T>> outs,
+                              std::span<const Index> chosen, Executor& executor) const {
   const Lags& lags = net_.lags;
   const Index lanes = kernels<double>().lanes, history = lags.history(), stride = lags.n_channels() * lanes;
   const Index n_steps = outs[chosen[0]].rows - records[chosen[0]].y.rows(),
@@ -143,8 +142,8 @@ void RmlpModel::simulate_together(std::span<const Record> records, std::span<con
 }
 
 template <class T>
-void RmlpModel::simulate(std::span<const Record> records, std::span<const View<T>> outs,
-                         std::string_view y_name, Executor& executor) const {
+void Model::simulate(std::span<const Record> records, std::span<const View<T>> outs, std::string_view y_name,
+                     Executor& executor) const {
   require_finite(records, y_name, executor);
   const Index lanes = kernels<double>().lanes, n_records = std::ssize(records);
   const auto n_steps = [&](Index r) { return outs[r].rows - records[r].y.rows(); };
@@ -163,11 +162,11 @@ void RmlpModel::simulate(std::span<const Record> records, std::span<const View<T
   require_no_overflow(outs, executor);
 }
 
-template void RmlpModel::predict(std::span<const Record>, std::span<const View<float>>, Executor&) const;
-template void RmlpModel::predict(std::span<const Record>, std::span<const View<double>>, Executor&) const;
-template void RmlpModel::simulate(std::span<const Record>, std::span<const View<float>>, std::string_view,
-                                  Executor&) const;
-template void RmlpModel::simulate(std::span<const Record>, std::span<const View<double>>, std::string_view,
-                                  Executor&) const;
+template void Model::predict(std::span<const Record>, std::span<const View<float>>, Executor&) const;
+template void Model::predict(std::span<const Record>, std::span<const View<double>>, Executor&) const;
+template void Model::simulate(std::span<const Record>, std::span<const View<float>>, std::string_view,
+                              Executor&) const;
+template void Model::simulate(std::span<const Record>, std::span<const View<double>>, std::string_view,
+                              Executor&) const;
 
 }  // namespace rbfnet::rmlp

@@ -1,4 +1,4 @@
-// A fitted recurrent perceptron: immutable, and safe to share between threads.
+// A fitted RMLP: immutable, and safe to share between threads.
 #pragma once
 
 #include <string>
@@ -17,12 +17,12 @@ struct Record {
 std::string record_name(std::string_view name, Index record, Index n_records);
 void require_finite(std::span<const Record> records, std::string_view y_name, Executor& executor);
 
-class RmlpModel {
+class Model {
  public:
   // The weights act on each channel less its offset, so that large offsets cost no digits.
-  RmlpModel(Rmlp net, std::vector<double> offsets);
+  Model(Network net, std::vector<double> offsets);
 
-  const Rmlp& net() const { return net_; }
+  const Network& net() const { return net_; }
   const std::vector<double>& offsets() const { return offsets_; }
 
   // Each row of y from the measured rows before it. The first rows, which lack a history, are copied.
@@ -42,7 +42,7 @@ class RmlpModel {
   void simulate_together(std::span<const Record> records, std::span<const View<T>> outs,
                          std::span<const Index> chosen, Executor& executor) const;
 
-  Rmlp net_;
+  Network net_;
   std::vector<double> offsets_;
 };
 

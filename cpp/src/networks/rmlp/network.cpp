@@ -36,7 +36,7 @@ std::vector<Index> Lags::taps(Index row_stride, Index channel_stride) const {
   return result;
 }
 
-double Rmlp::count_parameters(const Lags& lags, std::span<const Index> hidden) {
+double Network::count_parameters(const Lags& lags, std::span<const Index> hidden) {
   double width = double(lags.n_inputs) * lags.input_lags + double(lags.n_outputs) * lags.output_lags;
   double count = width * lags.n_outputs;
   for (const Index units : hidden) {
@@ -46,7 +46,7 @@ double Rmlp::count_parameters(const Lags& lags, std::span<const Index> hidden) {
   return count + (hidden.empty() ? 1 : width + 1) * lags.n_outputs;
 }
 
-Rmlp::Rmlp(const Lags& lags, std::span<const Index> hidden) : lags(lags) {
+Network::Network(const Lags& lags, std::span<const Index> hidden) : lags(lags) {
   require_memory(8 * count_parameters(lags, hidden), "this RMLP", "use fewer hidden units or lags");
   require(lags.n_regressors() > 0, "output_lags must be at least 1 when there is no input, but is 0");
   Index n_parameters = lags.n_regressors() * lags.n_outputs, n_values = lags.n_regressors();

@@ -1,14 +1,14 @@
-// The recurrent multilayer perceptron: ŷ(k) = bypass · x(k) + MLP(x(k)), with the regressors
+// The recurrent multilayer perceptron, a NARX model: ŷ(k) = bypass · x(k) + MLP(x(k)), with the regressors
 // x(k) = u(k − delay), …, u(k − delay − input_lags + 1), y(k − 1), …, y(k − output_lags).
 //
-//   perceptron           its shape and weights
-//   perceptron_model     prediction and simulation, in the caller's units
-//   perceptron_signals   training records in standard units
-//   perceptron_segments  those, cut into pieces that run side by side
-//   perceptron_loss      their error, and its derivatives through time
-//   perceptron_descent   Levenberg-Marquardt
-//   perceptron_folds     validation
-//   perceptron_fit       the choice of regularisation and start
+//   network   its shape and weights
+//   model     prediction and simulation, in the caller's units
+//   signals   training records in standard units
+//   segments  those, cut into pieces that run side by side
+//   loss      their error, and its derivatives through time
+//   descent   Levenberg-Marquardt
+//   folds     validation
+//   fit       the choice of regularisation and start
 #pragma once
 
 #include <vector>
@@ -36,9 +36,9 @@ struct Lags {
   std::vector<Index> taps(Index row_stride, Index channel_stride) const;
 };
 
-struct Rmlp {
+struct Network {
   // With weights of zero. Without hidden layers it is a linear model.
-  Rmlp(const Lags& lags, std::span<const Index> hidden);
+  Network(const Lags& lags, std::span<const Index> hidden);
   static double count_parameters(const Lags& lags, std::span<const Index> hidden);
 
   Lags lags;

@@ -8,8 +8,8 @@
 namespace rbfnet::rmlp {
 namespace {
 
-// Returns the mean and deviation that it removed. Unlike a feature of a table, a signal that is quiet but
-// for a few pulses has no outliers to discount.
+// Returns the mean and deviation that it removed. They are not robust estimates, since the rare pulses of a
+// quiet signal are no outliers.
 std::pair<double, double> standardize(View<double> column, std::string_view name) {
   const Index n = column.rows;
   double low = column(0, 0), high = low;
@@ -25,13 +25,13 @@ std::pair<double, double> standardize(View<double> column, std::string_view name
   for (Index i = 0; i < n; ++i) mean += (column(i, 0) - low) / range;
   const double origin = low + mean / n * range;
   for (Index i = 0; i < n; ++i) variance += std::pow((column(i, 0) - origin) / range, 2);
-  const double spread = std::sqrt(variance / n) * range;
-  for (Index i = 0; i < n; ++i) column(i, 0) = (column(i, 0) - origin) / spread;
-  return {origin, spread};
+  const double scale = std::sqrt(variance / n) * range;
+  for (Index i = 0; i < n; ++i) column(i, 0) = (column(i, 0) - origin) / scale;
+  return {origin, scale};
 }
 
 // tanh z = 2σ(2z) − 1
-void make_logistic(Rmlp& net) {
+void make_logistic(Network& net) {
   for (Index l = 0; l + 1 < net.n_layers(); ++l) {
     const View<double> into = net.weights(l), onward = net.weights(l + 1);
     for (Index unit = 0; unit < into.cols; ++unit) {
@@ -63,7 +63,7 @@ Signals::Signals(std::span<const Record> records, const Lags& lags, Executor& ex
   for (Index c = 0; c < values.cols(); ++c, executor.checkpoint()) {
     const auto [mean, deviation] = standardize(values.view().col_range(c, 1), c < lags.n_inputs ? "u" : "y");
     origin.push_back(mean);
-    spread.push_back(deviation);
+    scale.push_back(deviation);
   }
 }
 
@@ -81,18 +81,18 @@ Matrix<double> Signals::smoothed(double time_constant) const {
   return result;
 }
 
-RmlpModel Signals::to_model(Rmlp net, bool is_logistic) const {
+Model Signals::to_model(Network net, bool is_logistic) const {
   if (is_logistic) make_logistic(net);
   const Index last = net.n_layers() - 1;
   const auto from_regressors = [&](View<double> weights) {
     for (Index j = 0; j < weights.rows; ++j) {
-      const double unit = spread[net.lags.channel(j)];
+      const double unit = scale[net.lags.channel(j)];
       for (Index i = 0; i < weights.cols; ++i) weights(j, i) = unit > 0 ? weights(j, i) / unit : 0;
     }
   };
   const auto to_outputs = [&](View<double> weights) {
     for (Index j = 0; j < weights.rows; ++j)
-      for (Index o = 0; o < weights.cols; ++o) weights(j, o) *= spread[net.lags.n_inputs + o];
+      for (Index o = 0; o < weights.cols; ++o) weights(j, o) *= scale[net.lags.n_inputs + o];
   };
   from_regressors(net.bypass());
   from_regressors(net.weights(0));
@@ -103,7 +103,7 @@ RmlpModel Signals::to_model(Rmlp net, bool is_logistic) const {
 }
 
 std::vector<double> Signals::to_errors(std::vector<double> mean_squares) const {
-  const auto of_outputs = std::span(spread).last(mean_squares.size());
+  const auto of_outputs = std::span(scale).last(mean_squares.size());
   for (std::size_t o = 0; o < mean_squares.size(); ++o)
     mean_squares[o] = std::sqrt(mean_squares[o]) * of_outputs[o];
   return mean_squares;
