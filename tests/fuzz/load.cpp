@@ -3,6 +3,7 @@
 #include <string>
 
 #include "io/records.hpp"
+#include "io/stream_records.hpp"
 
 using namespace rbfnet;
 
@@ -40,6 +41,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     evaluate<double>(model, 13, executor);
     if (archive.has("uncertainty/radius"))
       io::get_uncertainty(archive).spread(Matrix<double>(1, model.n_features()), executor);
+    if (archive.has("sums/gram")) io::get_stream(archive, model, executor).flushed(executor)->solve(executor);
   } catch (const std::invalid_argument&) {
   }
   return 0;
