@@ -1,6 +1,6 @@
 """Specht's networks, which weigh the training rows by their closeness to a query and solve for nothing."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,12 +18,13 @@ from ._data.inputs import (
     as_threads,
 )
 from ._data.labels import as_labels, weighted_classes
-from ._estimator.mixins import Classifier, Regressor
+from ._estimator.mixins import Classifier, Regressor, named_targets
+from ._estimator.parameters import with_parameters
 from ._model.model import Model
 from ._model.modeled import Modeled
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class _Parzen(Modeled):
     sigma: Literal["auto"] | ArrayLike = "auto"
     n_centers: int | None = None
@@ -66,7 +67,7 @@ class GRNN(_Parzen, Regressor, stored_as="GRNN"):
         self._require_targets(y)
         rows, targets = as_table(X, "X"), as_columns(y, "y")
         weights = as_sample_weights(sample_weight, len(rows))
-        self._commit(X, rows.shape[1], model_=self._train(rows, targets, weights, None))
+        self._commit(X, rows.shape[1], model_=self._train(rows, targets, weights, None), **named_targets(y))
         return self
 
     def predict(self, X: ArrayLike, *, out: Floats | None = None) -> Floats:

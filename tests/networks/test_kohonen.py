@@ -193,7 +193,7 @@ def test_partial_fit_takes_in_new_clusters_and_keeps_the_old(rng):
 
 def test_a_small_lot_joins_the_running_means(rng):
     X, start = rng.normal(size=(210, 2)), rng.normal(size=(4, 3, 2))
-    som = KohonenMap((4, 3), 1, init=start).fit(X[:200])
+    som = KohonenMap((4, 3), 1, 0.9, init=start).fit(X[:200])
     winners = np.r_[cdist(X[:200], flat(start)).argmin(axis=1), som.predict(X[200:])]
     pulls = nearness((4, 3), "rectangular", 0.9)[:, winners]
     assert_allclose(flat(som.partial_fit(X[200:]).weights_), pulls @ X / pulls.sum(axis=1, keepdims=True))
@@ -273,7 +273,7 @@ def test_layouts_precisions_and_threads_give_the_same_bits(rng, method, shape):
         ({"shape": (2**40, 2**40)}, "shape must give between 1 and"),
         ({"n_epochs": 0}, "n_epochs must be at least 1"),
         ({"final_radius": np.nan}, "final_radius must be finite"),
-        ({"initial_radius": 0.5}, "initial_radius must be at least final_radius, 0.9"),
+        ({"initial_radius": 0.1}, "initial_radius must be at least final_radius, 0.18"),
         ({"schedule": "fast"}, "schedule must be one of 'exponential', 'linear', '1/k', but is 'fast'"),
         ({"method": "slow"}, "method must be one of"),
         ({"lattice": "round"}, "lattice must be one of"),
@@ -346,3 +346,12 @@ def test_saved_parts_that_do_not_agree_are_refused(rng):
 def test_the_checks_of_scikit_learn(method):
     estimator_checks.check_estimator(KohonenMap(method=method))
     estimator_checks.check_dataframe_column_names_consistency("KohonenMap", KohonenMap(method=method))
+
+
+@pytest.mark.parametrize("method", ["batch", "online"])
+@pytest.mark.parametrize("shape", [(1, 2), (1, 3), (5, 1), (1, 8), (2, 2), (2, 3), (3, 4)])
+def test_a_small_map_puts_its_units_on_the_clusters(rng, shape, method):
+    clusters = np.indices(shape).reshape(2, -1).T * (10.0 + 2 * (np.array(shape) == max(shape)) * [1, 1.5])
+    X = np.repeat(clusters, 50, axis=0) + 0.1 * rng.normal(size=(50 * len(clusters), 2))
+    units = KohonenMap(shape, method=method).fit(X).weights_.reshape(-1, 2)
+    assert np.linalg.norm(clusters[:, None] - units, axis=2).min(axis=1).max() < 1

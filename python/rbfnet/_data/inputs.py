@@ -12,6 +12,8 @@ Numbers = NDArray[Any]  # booleans, integers or floats of up to 8 bytes, in any 
 Conversion = Callable[[ArrayLike, str], Numbers]
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_CORE_TYPES = "?efd" + np.typecodes["AllInteger"]
+_EXTENSION = 2  # the `isbuiltin` of another package's dtype, such as bfloat16
 
 
 def as_floats(value: ArrayLike, name: str) -> Floats:
@@ -35,7 +37,11 @@ def as_floats(value: ArrayLike, name: str) -> Floats:
 
 def as_numbers(value: ArrayLike, name: str) -> Numbers:
     """`as_floats` for code that converts block by block: an array of any numeric type is left as it is."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and value.itemsize <= 8:
+    if (
+        isinstance(value, np.ndarray)
+        and value.dtype.char in _CORE_TYPES
+        and value.dtype.isbuiltin != _EXTENSION
+    ):
         return value if type(value) is np.ndarray else as_dense(value, name)
     return as_floats(value, name)
 
@@ -59,9 +65,24 @@ def as_dense(value: ArrayLike, name: str) -> NDArray[Any]:
     if (row := _first_masked_row(value)) is not None:
         raise ValueError(f"{name} must have no masked entries, but has one in row {row}")
     try:
-        return np.asarray(value.to_numpy() if _is_pandas(value) else value)  # 30 times faster on few rows
+        array = _to_numpy(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    except (BufferError, RuntimeError, TypeError) as error:
+        if not hasattr(type(value), "__dlpack__"):
+            raise
+        raise TypeError(
+            f"{name} must be a tensor that NumPy can read: float32 or float64, on the CPU, and outside any "
+            f"gradient. In PyTorch, pass {name}.detach().float().cpu(). NumPy's attempt gave: {error}"
+        ) from None
+    is_number = array.dtype.isbuiltin == _EXTENSION and np.can_cast(array.dtype, _FLOAT64)
+    return array.astype(_FLOAT64) if is_number else array
+
+
+def _to_numpy(value: Any) -> NDArray[Any]:
+    if hasattr(type(value), "__dlpack__") and not hasattr(type(value), "__array__"):
+        return np.from_dlpack(value)
+    return np.asarray(value.to_numpy() if _is_pandas(value) else value)  # 30 times faster on few rows
 
 
 def _is_pandas(value: object) -> TypeGuard[Any]:

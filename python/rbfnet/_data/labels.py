@@ -37,6 +37,8 @@ def as_labels(y: ArrayLike, name: str = "y") -> NDArray[Any]:
 
 
 def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    if hasattr(labels.dtype, "na_object"):
+        labels = labels.astype(object)
     if labels.dtype.kind == "O":  # pandas' NA is not equal to itself, but only says so with another NA
         return np.array([item is None or str(item == item) != "True" for item in labels], bool)
     return ~np.isfinite(labels) if labels.dtype.kind in "fmM" else np.zeros(0, bool)
@@ -99,6 +101,8 @@ def encode(
     """Each label's position among the sorted `classes`, in as few bytes as will do."""
     if len(labels) != n_rows:
         raise ValueError(f"y must have a label for each of the {n_rows} rows of X, but has {len(labels)}")
+    if "T" in (labels.dtype.kind, classes.dtype.kind):  # NumPy 2.4's search misreads long StringDType values
+        labels, classes = labels.astype(object), classes.astype(object)
     codes = np.zeros(n_rows, np.min_scalar_type(len(classes)))
     for block in row_blocks(n_rows, 1):
         with suppress(TypeError):  # labels that cannot be compared with the classes are unknown ones

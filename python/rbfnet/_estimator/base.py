@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._data.inputs import Conversion, Floats, as_floats, as_sample_weights, as_table
+from .hooks import Hooks
 
 
-class Estimator:
+class Estimator(Hooks):
     """Parameters are the constructor's arguments, stored untouched; fitted attributes end in `_`."""
 
     n_features_in_: int
@@ -89,8 +90,8 @@ def sklearn_class(name: str, *bases: type[Exception]) -> Any:
 
 
 def feature_names(X: object) -> list[str] | None:
-    """A data frame's column names. Numbered columns have none."""
-    names = list(getattr(X, "columns", ()))
+    """The column names of a data frame or an Arrow table. Numbered columns have none."""
+    names = list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))
     return [str(name) for name in names] if any(isinstance(name, str) for name in names) else None
 
 

@@ -1,4 +1,4 @@
-"""What every regressor and every classifier has, given its `predict`: a score and scikit-learn's tags."""
+"""What every regressor and every classifier has, given its `predict`: a score."""
 
 from abc import abstractmethod
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._data.inputs import Floats, as_columns
+from .._data.inputs import Floats, as_columns, row_blocks
 from .._data.labels import as_labels
-from .base import Estimator, checked_weights
+from .base import Estimator, checked_weights, feature_names
 
 
 class Supervised(Estimator):
@@ -18,19 +18,21 @@ class Supervised(Estimator):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
-        return Tags(None, TargetTags(required=True))
-
 
 class Regressor(Supervised):
+    _kind = "regressor"
+
     @abstractmethod
     def predict(self, X: ArrayLike) -> Floats: ...
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², averaged over the outputs."""
         predicted, targets = self.predict(X), as_columns(y, "y")
+        require_same_targets(y, self._fitted())
+        if predicted.dtype == np.float32:  # too coarse for a target that lies far from 0
+            rows = self._queries(X, self._fitted())
+            blocks = row_blocks(len(rows), rows.shape[1])
+            predicted = np.concatenate([self.predict(rows[block].astype(np.float64)) for block in blocks])
         if targets.size != predicted.size or len(targets) != len(predicted):
             raise ValueError(f"y must have shape {predicted.shape}, but has shape {targets.shape}")
         weights = checked_weights(sample_weight, len(targets))
@@ -44,16 +46,10 @@ class Regressor(Supervised):
         )
         return float(np.mean(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0)))
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.target_tags.multi_output = True
-        return tags
-
 
 class Classifier(Supervised):
+    _kind = "classifier"
+
     @abstractmethod
     def predict(self, X: ArrayLike) -> NDArray[Any]: ...
 
@@ -64,9 +60,15 @@ class Classifier(Supervised):
             raise ValueError(f"y must have shape {predicted.shape}, but has shape {labels.shape}")
         return float(np.average(predicted == labels, weights=checked_weights(sample_weight, len(labels))))
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
 
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
+def named_targets(y: object) -> dict[str, Any]:
+    """The attribute by which a fit remembers the order of several named targets."""
+    names = feature_names(y) or []
+    return {"_target_names_": names} if len(names) > 1 else {}
+
+
+def require_same_targets(y: object, state: dict[str, Any]) -> None:
+    if "_target_names_" in state and (names := feature_names(y)) not in (None, state["_target_names_"]):
+        raise ValueError(
+            f"y must have the names {state['_target_names_']}, in that order, as in fit, but has {names}"
+        )

@@ -1,13 +1,14 @@
 """Inverse-distance weighting."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.inputs import Floats, as_columns, as_integer, as_non_negative, as_table, as_threads
-from .._estimator.mixins import Regressor
+from .._estimator.mixins import Regressor, named_targets
+from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 
 
@@ -33,7 +34,7 @@ class _Samples(CoreFit):
         return {"X": core.points, "y": y, "n_neighbors": core.n_neighbors, "power": core.power}
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class Shepard(Regressor, StorableEstimator, stored_as="Shepard"):
     """The mean of the nearest samples' values, each weighted by distance ** -power.
 
@@ -61,7 +62,9 @@ class Shepard(Regressor, StorableEstimator, stored_as="Shepard"):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep a copy of the samples and index them. `y` is (n,) or (n, k)."""
         self._require_targets(y)
-        return self._adopt(X, _Samples(X, y, self.n_neighbors, self.power, self.n_threads))
+        return self._adopt(
+            X, _Samples(X, y, self.n_neighbors, self.power, self.n_threads), **named_targets(y)
+        )
 
     def predict(self, X: ArrayLike) -> Floats:
         """The weighted means, in the shape of `y`; float32 if `X` is."""

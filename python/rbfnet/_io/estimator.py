@@ -60,9 +60,13 @@ class StorableEstimator(Estimator, Storable):
 
     def _store_fit(self, archive: _core.Archive, fitted: dict[str, Any]) -> dict[str, Any]:
         key = self._fit_type.key
-        return {"feature_names": fitted.get("feature_names_in_"), key: fitted[f"_{key}_"].state()}
+        names = {
+            "feature_names": fitted.get("feature_names_in_"),
+            "target_names": fitted.get("_target_names_"),
+        }
+        return {**names, key: fitted[f"_{key}_"].state()}
 
     def _restore_fit(self, archive: _core.Archive, state: dict[str, Any]) -> None:
         self._adopt(None, self._fit_type.from_state(state[self._fit_type.key]))
-        if state["feature_names"] is not None:
-            self.feature_names_in_ = state["feature_names"]
+        names = {"feature_names_in_": state["feature_names"], "_target_names_": state.get("target_names")}
+        vars(self).update({name: value for name, value in names.items() if value is not None})

@@ -1,6 +1,6 @@
 """Tkachenko's "functional on a set of tabular functions"."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._data.inputs import Floats, as_columns, as_flag, as_floats, as_integer, as_name, as_table, as_threads
-from .._estimator.mixins import Regressor
+from .._estimator.mixins import Regressor, named_targets
+from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 
 
@@ -41,7 +42,7 @@ class _Series(CoreFit):
         }
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class FTFNetwork(Regressor, StorableEstimator, stored_as="FTFNetwork"):
     """A regression built in one pass, with no iteration or randomness, as a series expansion of [X | y].
 
@@ -74,7 +75,7 @@ class FTFNetwork(Regressor, StorableEstimator, stored_as="FTFNetwork"):
         rows, targets = as_table(X, "X"), as_columns(y, "y")
         variant, degree = as_name(self.variant, "variant"), as_integer(self.degree, "degree", most=16)
         core = _core.train_ftf(rows, targets, variant, degree, as_threads(self.n_threads))
-        return self._adopt(X, _Series(core, targets.ndim == 1))
+        return self._adopt(X, _Series(core, targets.ndim == 1), **named_targets(y))
 
     def predict(self, X: ArrayLike) -> Floats:
         """In the shape of `y`; float32 if `X` is. Beyond the training rows the curves go on straight."""

@@ -2,7 +2,7 @@
 
 import importlib
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from types import EllipsisType
 from typing import Any, Literal, Self, overload
 
@@ -22,6 +22,7 @@ from .._data.inputs import (
     as_threads,
 )
 from .._estimator.base import feature_names
+from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 
 States = NDArray[Any]
@@ -100,7 +101,7 @@ class _Network(CoreFit):
         return cls(core, is_binary)
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class Hopfield(StorableEstimator, stored_as="Hopfield"):
     """Units of ±1 that take the sign of their fields `W @ y + b`, and so descend `-y @ W @ y / 2 - b @ y`.
 
@@ -238,11 +239,6 @@ class Hopfield(StorableEstimator, stored_as="Hopfield"):
     def offset_(self) -> float:
         """The constant in the energy, which is 0 unless the network came from a QUBO."""
         return self._fitted_core().offset
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
-        return Tags(None, TargetTags(required=False))
 
     def _fitted_core(self) -> _core.Hopfield:
         network: _Network = self._fitted()["_network_"]

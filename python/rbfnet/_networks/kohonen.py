@@ -1,6 +1,6 @@
 """Kohonen's self-organising map."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from .._data.inputs import (
     as_table,
     as_threads,
 )
+from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 
 
@@ -46,7 +47,7 @@ def _as_shape(shape: Any) -> tuple[int, int]:
     return as_integer(rows, "shape[0]"), as_integer(columns, "shape[1]")
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
     """A lattice of units that spreads over the data, so that adjacent units win similar rows.
 
@@ -57,6 +58,7 @@ class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
     shape : the lattice's rows and columns; (1, m) is a chain
     n_epochs : passes over the rows; None is 40 in batch training and 10 online
     final_radius : the Gaussian neighbourhood's last σ, in lattice steps. Less fits closer, more is smoother.
+        None is 0.9, or less for a map of under 100 units.
     schedule : how the radius and the learning rate fall: "exponential", "linear", or "1/k" in epoch k
     method : "batch", or "online" to move the units after every row
     lattice : "rectangular" or "hexagonal"
@@ -73,7 +75,7 @@ class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
 
     shape: tuple[int, int] = (10, 10)
     n_epochs: int | None = None
-    final_radius: float = 0.9
+    final_radius: float | None = None
     schedule: str = "exponential"
     _: KW_ONLY
     method: str = "batch"
@@ -186,7 +188,10 @@ class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
         return as_integer(self.n_epochs, "n_epochs")
 
     def _radii(self, shape: tuple[int, int]) -> tuple[float, float]:
-        final = as_non_negative(self.final_radius, "final_radius")
+        # Neighbours pull the outer units inwards, by a share of the map that is the radius over its side.
+        final = min(0.9, 9 * (shape[0] * shape[1]) ** 0.5 / 100)
+        if self.final_radius is not None:
+            final = as_non_negative(self.final_radius, "final_radius")
         if self.initial_radius is None:
             return max(max(shape) / 4, final), final
         if (initial := as_non_negative(self.initial_radius, "initial_radius")) < final:
@@ -203,8 +208,3 @@ class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
         if not 0 < (rate := as_non_negative(self.learning_rate, "learning_rate")) <= 1:
             raise ValueError(f"learning_rate must be above 0 and at most 1, but is {rate}")
         return rate
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
-        return Tags(None, TargetTags(required=False))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._data.inputs import Floats, as_columns, as_integer, as_name, as_non_negative, as_seed, as_threads
 from .._estimator.base import feature_names
+from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 from .._train.options import as_verbose, unless_auto
 
@@ -178,7 +179,7 @@ class _Network(CoreFit):
         return outs
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class RMLP(StorableEstimator, stored_as="RMLP"):
     """A perceptron that predicts a system's next output from its recent inputs and outputs.
 

@@ -1,7 +1,7 @@
 """The RBF network for classification."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,12 +20,13 @@ from .._data.inputs import (
 )
 from .._data.labels import as_labels, sorted_classes, weighted_classes, weighted_codes
 from .._estimator.mixins import Classifier
+from .._estimator.parameters import with_parameters
 from .._model.units import for_each_block
 from .._stream.stream import Block, score_shape, unsolved
 from .network import Network
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_parameters
 class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     """A radial-basis-function network with a softmax output and calibrated probabilities.
 
@@ -42,6 +43,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     model_ : the `Model` that computes `decision_function`
     """
 
+    _: KW_ONLY
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

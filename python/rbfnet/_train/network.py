@@ -3,13 +3,15 @@
 import threading
 import warnings
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.inputs import Floats, as_threads
+from .._estimator.parameters import with_parameters
+from .._estimator.transformer import Transformer
 from .._model.model import Model, Normalize
 from .._model.modeled import Modeled, of_model
 from .._model.uncertainty import Uncertainty
@@ -31,8 +33,8 @@ class _Solved:
         return self if estimator is None else estimator._fitted()[self._name]
 
 
-class _Fitted(Modeled):
-    """Kept apart from the dataclass, which would take these for parameters."""
+class _Fitted(Modeled, Transformer):
+    """Kept apart from `Network`, whose annotations are its parameters."""
 
     model_: Model = _Solved()  # type: ignore[assignment]
     report_: dict[str, Any] = _Solved()  # type: ignore[assignment]
@@ -46,7 +48,7 @@ class _Fitted(Modeled):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self: ...
 
 
-@dataclass(eq=False, repr=False)
+@with_parameters
 class Network(_Fitted):
     n_centers: int | Literal["auto"] = "auto"
     _: KW_ONLY
@@ -151,16 +153,14 @@ class Network(_Fitted):
     def transform(self, X: ArrayLike) -> Floats:
         """The (n, m) activations of the hidden layer, before any normalisation."""
         state = self._fitted()
-        return evaluate_units(
-            state["model_"]._core.units, self._queries(X, state), False, None, self.n_threads
-        )
+        units = state["model_"]._core.units
+        activations = evaluate_units(units, self._queries(X, state), False, None, self.n_threads)
+        return self._contained(activations, X)  # type: ignore[no-any-return]
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
-        return self.fit(X, y, sample_weight).transform(X)
+    def fit_transform(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> Floats:
+        return self.fit(X, y, sample_weight, **options).transform(X)
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import TransformerTags
-
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
-        return tags
+    def _count_features_out(self, state: dict[str, Any]) -> int:
+        return int(state["model_"]._core.units.count)

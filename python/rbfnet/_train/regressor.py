@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, overload
 from numpy.typing import ArrayLike
 
 from .._data.inputs import Floats, Numbers, as_columns, as_numbers, as_sample_weights, as_table, as_threads
-from .._estimator.mixins import Regressor
+from .._estimator.mixins import Regressor, named_targets, require_same_targets
 from .._stream.stream import Block, unsolved
 from .network import Network
 
@@ -50,7 +50,8 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped."""
         self._require_targets(y)
         block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
-        self._commit(X, block.rows.shape[1], **self._train(block, None, block.targets.shape[1:]))
+        fitted = self._train(block, None, block.targets.shape[1:])
+        self._commit(X, block.rows.shape[1], **fitted, **named_targets(y))
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -74,12 +75,13 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
             fitted = unsolved(
                 fitted, stream.with_core(stream.core.restart(True)).with_block(block, n_threads)
             )
-        return self._commit_first_block(X, block.rows.shape[1], **fitted)
+        return self._commit_first_block(X, block.rows.shape[1], **fitted, **named_targets(y))
 
     def _block(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
     ) -> Block:
         block = _as_block(self._queries(X, state, as_numbers), y, sample_weight)
+        require_same_targets(y, state)
         shape = state["_stream"].last["model_"]._output_shape
         if math.prod(block.targets.shape[1:]) != math.prod(shape):
             raise ValueError(
