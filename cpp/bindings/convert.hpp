@@ -73,6 +73,7 @@ auto without_gil(Index n_threads, Job&& job) {
 }
 
 void bind_cluster(py::module_& module);
+void bind_encoder(py::module_& module);
 void bind_ftf(py::module_& module);
 void bind_hopfield(py::module_& module);
 void bind_interpolate(py::module_& module);

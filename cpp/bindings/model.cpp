@@ -20,8 +20,14 @@ model::Units make_units(const Doubles& centers, const Doubles& sigma, const std:
 }
 
 model::Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
-                            bool normalize, const std::optional<Doubles>& counts) {
-  return {to_matrix(weights), to_vector(bias), to_matrix(linear), normalize, to_vector(counts)};
+                            bool normalize, const std::optional<Doubles>& counts, std::string_view link) {
+  return {to_matrix(weights),
+          to_vector(bias),
+          to_matrix(linear),
+          normalize,
+          to_vector(counts),
+          {},
+          parse_option<model::Link>("link", link, model::kLinkNames)};
 }
 
 // Calls `job(X, out, executor)` on views of the precision that the two arrays share.
@@ -60,6 +66,8 @@ auto copied(Member Owner::* member) {
 }  // namespace
 
 void bind_model(py::module_& module) {
+  bind_encoder(module);
+
   py::class_<model::Units>(module, "Units")
       .def(py::init(&make_units))
       .def_property_readonly("centers", copied(&model::Units::centers))
@@ -78,12 +86,19 @@ void bind_model(py::module_& module) {
       .def_property_readonly("bias", copied(&model::Readout::bias))
       .def_property_readonly("linear", copied(&model::Readout::linear))
       .def_readonly("normalize", &model::Readout::normalize)
+      .def_property_readonly(
+          "link", [](const model::Readout& readout) { return model::kLinkNames[int(readout.link)]; })
       .def_property_readonly("counts", copied(&model::Readout::counts));
 
   py::class_<model::Model>(module, "Model")
-      .def(py::init([](const model::Units& units, const model::Readout& readout) {
-        return without_gil(0, [&](Executor& executor) { return model::Model(units, readout, executor); });
+      .def(py::init([](const model::Units& units, const model::Readout& readout,
+                       std::shared_ptr<data::Encoder> encoder) {
+        return without_gil(
+            0, [&](Executor& executor) { return model::Model(units, readout, executor, encoder); });
       }))
+      .def_property_readonly(
+          "encoder",
+          [](const model::Model& model) { return std::const_pointer_cast<data::Encoder>(model.encoder()); })
       .def_property_readonly("units", &model::Model::units)
       .def_property_readonly("readout", &model::Model::readout)
       .def_property_readonly("n_features", &model::Model::n_features)

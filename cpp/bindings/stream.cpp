@@ -16,8 +16,9 @@ auto on_rows(auto function) {
                     const std::optional<Doubles>& weights, Index n_threads) {
     const Source features = as_source(X), targets = as_source(y);
     return without_gil(n_threads, [&](Executor& executor) {
-      const data::Samples samples(features, targets, as_span(weights),
-                                  self.learner().problem().settings.n_classes, executor);
+      const stream::Problem& problem = self.learner().problem();
+      const data::Samples samples(features, targets, as_span(weights), problem.settings.n_classes, executor,
+                                  problem.nan());
       return std::invoke(function, self, samples, executor);
     });
   };

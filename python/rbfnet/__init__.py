@@ -8,6 +8,7 @@ from ._core import version as __version__
 from ._info import info
 from ._io.storage import load
 from ._lstsq import lstsq
+from ._model.encoder import Encoder
 from ._model.model import Model
 from ._model.units import activations, distances
 from ._paths import get_cmake_dir, get_include, get_library
@@ -51,6 +52,7 @@ __all__ = [
     "PNN",
     "RMLP",
     "Clustering",
+    "Encoder",
     "FTFNetwork",
     "Hopfield",
     "KohonenMap",

@@ -47,16 +47,29 @@ class Readout:
         linear: Floats | None,
         normalize: bool,
         counts: Floats | None,
+        link: str,
         /,
     ) -> None: ...
+    link: str
     weights: Floats
     bias: Floats
     linear: Floats
     normalize: bool
     counts: Floats
 
+class Encoder:
+    def __init__(self, n_columns: int, features: list[Any], lookups: list[Any], /) -> None: ...
+    n_columns: int
+    n_coordinates: int
+    is_identity: bool
+    features: list[tuple[int, float, tuple[float, float, float] | None]]
+    lookups: list[tuple[int, int, Floats, Floats]]
+    def encode(self, X: Floats, /) -> Floats: ...
+    def decode(self, coordinates: Floats, /) -> Floats: ...
+
 class Model:
-    def __init__(self, units: Units, readout: Readout, /) -> None: ...
+    def __init__(self, units: Units, readout: Readout, encoder: Encoder | None, /) -> None: ...
+    encoder: Encoder | None
     units: Units
     readout: Readout
     n_features: int

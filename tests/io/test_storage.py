@@ -27,7 +27,7 @@ MAGIC = b"\x89RBFNET\n"
 
 def unpack(data):
     magic, version, n_entries, size = struct.unpack_from("<8sIIQ", data)
-    assert (magic, version, size) == (MAGIC, 1, len(data))
+    assert (magic, version, size) == (MAGIC, 2, len(data))
     assert struct.pack("<I", zlib.crc32(data[:-4])) == data[-4:]
     entries, at = {}, 24
     for _ in range(n_entries):
@@ -213,8 +213,8 @@ def test_every_cut_and_every_changed_byte_is_noticed(fitted, path):
 
 def test_a_newer_version_says_so(fitted, path):
     fitted["model"].save(path)
-    path.write_bytes(seal(MAGIC + struct.pack("<I", 2) + path.read_bytes()[12:]))
-    with pytest.raises(ValueError, match=r"net\.rbf.*format version 2.*upgrade"):
+    path.write_bytes(seal(MAGIC + struct.pack("<I", 3) + path.read_bytes()[12:]))
+    with pytest.raises(ValueError, match=r"net\.rbf.*format version 3.*upgrade"):
         rbfnet.load(path)
 
 

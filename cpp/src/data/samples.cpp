@@ -8,13 +8,14 @@
 namespace rbfnet::data {
 
 Samples::Samples(const Source& X, const Source& y, std::span<const double> weights,
-                 std::optional<Index> n_classes, Executor& executor)
+                 std::optional<Index> n_classes, Executor& executor, Nan nan)
     : X_(X), y_(y), n_classes_(n_classes), all_weights_(weights) {
   require(X.rows() > 0, "X has 0 sample(s) (shape=(0, ", X.cols(), ")) while a minimum of 1 is required");
   require(X.cols() > 0, "X has 0 feature(s) (shape=(", X.rows(), ", 0)) while a minimum of 1 is required.");
   require(y.rows() == X.rows(), "y must have a row for each of the ", X.rows(), " rows of X, but has ",
           y.rows());
-  X.require_finite("X", executor);
+  if (nan == Nan::error) X.require_finite("X", executor);
+  if (nan == Nan::missing) has_missing_cells_ = X.has_missing_cells("X", executor);
   y.require_finite("y", executor);
   require_sample_weights(weights, X.rows());
   if (std::ranges::count(weights, 0.0) == 0) return;
@@ -29,8 +30,9 @@ double Samples::total_weight() const {
 }
 
 Table Samples::features(Index first, Index count, Matrix<double>& storage) const {
-  if (rows_.empty()) return X_.row_range(first, count, storage);
-  return storage = X_.gather(std::span(rows_).subspan(first, count));
+  const Table X = rows_.empty() ? X_.row_range(first, count, storage)
+                                : storage = X_.gather(std::span(rows_).subspan(first, count));
+  return encoder_ ? storage = encoder_->encode(X) : X;
 }
 
 Matrix<double> Samples::features() const {
@@ -71,6 +73,25 @@ Samples Samples::select(std::span<const Index> positions) const {
     if (!weights().empty()) selected_weights.push_back(weight(i));
   }
   return Samples(*this, std::move(rows), std::move(selected_weights));
+}
+
+Samples Samples::with_weights(std::vector<double> weights) const {
+  return {*this, rows_, std::move(weights)};
+}
+
+Samples Samples::with_groups(std::span<const Index> groups) const {
+  std::vector<Index> by_row(X_.rows());
+  for (Index i = 0; i < size(); ++i) by_row[row(i)] = groups[i];
+  Samples grouped = *this;
+  grouped.groups_ = std::make_shared<std::vector<Index>>(std::move(by_row));
+  return grouped;
+}
+
+Samples Samples::encoded(Encoder::Pointer encoder) const {
+  Samples seen = *this;
+  const bool changes_nothing = encoder && encoder->is_identity() && !has_missing_cells_;
+  seen.encoder_ = changes_nothing ? nullptr : std::move(encoder);
+  return seen;
 }
 
 Samples Samples::in_weight_units(double unit) const {

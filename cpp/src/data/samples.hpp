@@ -5,20 +5,25 @@
 #include <span>
 #include <vector>
 
+#include "data/encoder.hpp"
 #include "runtime/random.hpp"
 #include "runtime/source.hpp"
 
 namespace rbfnet::data {
+
+// What NaN in X is.
+enum class Nan { error, missing };
 
 class Samples {
  public:
   // Checks the data and leaves out rows of weight 0. With `n_classes`, y is one column of class numbers.
   // The arrays must outlive this and every selection from it.
   Samples(const Source& X, const Source& y, std::span<const double> weights, std::optional<Index> n_classes,
-          Executor& executor);
+          Executor& executor, Nan nan = Nan::error);
 
   Index size() const { return rows_.empty() ? X_.rows() : std::ssize(rows_); }
-  Index n_features() const { return X_.cols(); }
+  Index n_features() const { return encoder_ ? encoder_->n_coordinates() : X_.cols(); }
+  bool has_missing_cells() const { return has_missing_cells_ && !encoder_; }
   bool has_labels() const { return n_classes_.has_value(); }
   std::optional<Index> n_classes() const { return n_classes_; }
   // Two classes share one output, which is positive for the second.
@@ -31,8 +36,12 @@ class Samples {
   double total_weight() const;
   double mean_weight() const { return total_weight() / size(); }
   Index label(Index i) const { return Index(y_(row(i), 0)); }
+  // Rows of one group must not validate each other. Without groups, each row is its own.
+  bool has_groups() const { return groups_ != nullptr; }
+  Index group(Index i) const { return groups_ ? (*groups_)[row(i)] : row(i); }
 
-  // Rows of X, as a view of the caller's array where possible and otherwise of `storage`.
+  // Rows of X, or their coordinates once `encoded`: a view of the caller's array where possible and otherwise
+  // of `storage`.
   Table features(Index first, Index count, Matrix<double>& storage) const;
   Matrix<double> features() const;
   // Rows of y; for classes, 1 in the output of the row's class and 0 elsewhere.
@@ -55,7 +64,11 @@ class Samples {
   Samples select(std::span<const Index> positions) const;
   // All rows, or `most` of them at random, in their order. Rare classes keep all their rows, at less weight.
   Samples subsample(Index most, Random& random) const;
-  Samples with_weights(std::vector<double> weights) const { return {*this, rows_, std::move(weights)}; }
+  Samples with_weights(std::vector<double> weights) const;
+  // `groups` has a number, not negative, for each of these rows.
+  Samples with_groups(std::span<const Index> groups) const;
+  // The same rows of X, seen through another encoder, or through none.
+  Samples encoded(Encoder::Pointer encoder) const;
   // The same rows, with their weights in multiples of `unit`.
   Samples in_weight_units(double unit) const;
 
@@ -64,6 +77,9 @@ class Samples {
       : X_(source.X_),
         y_(source.y_),
         n_classes_(source.n_classes_),
+        has_missing_cells_(source.has_missing_cells_),
+        encoder_(source.encoder_),
+        groups_(source.groups_),
         rows_(std::move(rows)),
         own_weights_(std::move(weights)) {}
 
@@ -71,6 +87,9 @@ class Samples {
 
   Source X_, y_;
   std::optional<Index> n_classes_;
+  bool has_missing_cells_ = false;
+  Encoder::Pointer encoder_;
+  std::shared_ptr<const std::vector<Index>> groups_;  // by the rows of X
   std::span<const double> all_weights_;
   std::vector<Index> rows_;  // empty means all
   std::vector<double> own_weights_;

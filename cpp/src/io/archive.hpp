@@ -20,7 +20,7 @@ struct BadFile : std::invalid_argument {
 
 class Archive {
  public:
-  static constexpr std::uint32_t kVersion = 1;
+  static constexpr std::uint32_t kVersion = 2;
   static constexpr std::size_t kHeaderSize = 24;
 
   // The size that a file with this beginning must have. Throws BadFile if it is no model file of a known

@@ -7,6 +7,9 @@
 
 namespace rbfnet::io {
 
+void put_encoder(Archive& archive, const data::Encoder& encoder);
+data::Encoder::Pointer get_encoder(const Archive& archive);  // null if there is none
+
 void put_model(Archive& archive, const model::Model& model);
 model::Model get_model(const Archive& archive, Executor& executor);
 

@@ -113,7 +113,7 @@ stream::Stream get_stream(const Archive& archive, const model::Model& model, Exe
     require_finite(archive.numbers("stream/target_origin"), "stream/target_origin");
     stream::Statistics sums = get_statistics(archive);
     const lstsq::NormalEquations& equations = sums.summary.equations;
-    const Index k = model.n_outputs(), n_tail = train::tail_size(settings.degree, model.n_features());
+    const Index k = model.n_outputs(), n_tail = train::tail_size(settings.degree, model.units().n_features());
     require(equations.moments.rows() == model.units().count() + n_tail && equations.moments.cols() == k &&
                 equations.n_unpenalized == n_tail && std::ssize(origin) == k && settings.weight_unit > 0 &&
                 (!settings.n_classes || settings.n_classes == std::max<Index>(k, 2)),

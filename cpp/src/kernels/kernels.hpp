@@ -161,6 +161,7 @@ struct KernelSet {
   const RmlpKernels* rmlp;
   const SpinKernels* spins;
   const PeakKernels* peak;
+  void (*asinh)(double* values, Index count);  // in place, within 4 ε of max(1, |result|)
 };
 
 }  // namespace rbfnet

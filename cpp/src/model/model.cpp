@@ -21,7 +21,7 @@ View<const double> as_column(const std::vector<double>& values) {
 
 void validate(const Units& units, const Readout& readout) {
   const Index m = units.count(), d = units.n_features(), k = readout.weights.cols();
-  const auto& [weights, bias, linear, normalize, counts, ranges] = readout;
+  const auto& [weights, bias, linear, normalize, counts, ranges, link] = readout;
   require(weights.rows() == m && k > 0, "weights must have a row for each of the ", m, " centers, but has ",
           weights.rows(), " × ", k, " values");
   require(std::ssize(bias) == k, "bias must be a number or have shape (", k, ",), but has ", bias.size(),
@@ -60,8 +60,14 @@ double tail_error(const Readout& readout, Index output, const Extent& extent, do
   return constant + (2 + std::sqrt(double(readout.linear.rows()))) * std::sqrt(slope_squares) * reach;
 }
 
-PrecisionTiers make_tiers(const Units& units, const Readout& readout, Executor& executor) {
+PrecisionTiers make_tiers(const Units& units, const Readout& readout, const data::Encoder* encoder,
+                          Executor& executor) {
   validate(units, readout);
+  if (encoder)
+    require(encoder->n_coordinates() == units.n_features(), "the encoder gives ", encoder->n_coordinates(),
+            " coordinates, but the centers have ", units.n_features());
+  // Coordinates are rounded to float32 on top of the arithmetic that the estimates cover.
+  const double tolerance = kFloat32Tolerance * (encoder && !encoder->is_identity() ? 0.75 : 1);
   const std::vector<double> scales = output_scales(readout);
   // A feature that the metric ignores can still carry a query far along the linear part.
   std::vector<double> least_gauge(units.n_features());
@@ -90,8 +96,7 @@ PrecisionTiers make_tiers(const Units& units, const Readout& readout, Executor& 
   const bool suits_float32 =
       std::ranges::all_of(scales, is_moderate) && has_even_counts && (decays || !readout.normalize);
   return PrecisionTiers(
-      units, {error, suits_float32 ? kFloat32Tolerance : 0, decays && !readout.normalize, least_gauge},
-      executor);
+      units, {error, suits_float32 ? tolerance : 0, decays && !readout.normalize, least_gauge}, executor);
 }
 
 }  // namespace
@@ -162,10 +167,19 @@ const Culling* Model::culling(Index n_rows, bool in_float32, Executor& executor)
   return built->pays(n_rows, in_float32) ? built : nullptr;
 }
 
-Model::Model(Units units, Readout readout, Executor& executor)
-    : units_(std::move(units)),
+Index Model::rows_to_encode(Index n_rows, double work, Executor& executor) const {
+  // Leaving out far units takes many rows at once. Otherwise a block should stay in the L2 cache.
+  constexpr Index kRowsToCull = 1 << 15, kCachedCells = 1 << 14;
+  if (n_rows >= kRowsToCull && culling(kRowsToCull, false, executor)) return kRowsToCull;
+  return round_up(std::min(kCachedCells / units_.n_features() + 1, Executor::items_per_task(n_rows, work)),
+                  kMaxLanes);
+}
+
+Model::Model(Units units, Readout readout, Executor& executor, data::Encoder::Pointer encoder)
+    : encoder_(std::move(encoder)),
+      units_(std::move(units)),
       readout_(std::move(readout)),
-      tiers_(make_tiers(units_, readout_, executor)),
+      tiers_(make_tiers(units_, readout_, encoder_.get(), executor)),
       packed_({readout_, tiers_.origin()}, {readout_, tiers_.origin()}),
       culling_(std::make_shared<LazyCulling>()) {}
 

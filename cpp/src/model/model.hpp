@@ -2,12 +2,18 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 #include <tuple>
 #include <vector>
 
+#include "data/encoder.hpp"
 #include "model/precision.hpp"
 
 namespace rbfnet::model {
+
+// What the sums stand for: the outputs, or their logarithms.
+enum class Link { identity, log };
+inline constexpr std::string_view kLinkNames[] = {"identity", "log"};
 
 // The output layer, in the units of X and y: k outputs.
 struct Readout {
@@ -18,6 +24,7 @@ struct Readout {
   std::vector<double> counts{};  // m, or empty; only if normalised
   // For each output, the S of the float32 guarantee: the training target's range. Empty means Σ|w|.
   std::vector<double> ranges{};
+  Link link = Link::identity;
 };
 
 // Each output's S.
@@ -41,11 +48,13 @@ class Culling;
 
 class Model {
  public:
-  Model(Units units, Readout readout, Executor& executor);
+  // With an encoder, the units and the linear part are in its coordinates, and X may have missing cells.
+  Model(Units units, Readout readout, Executor& executor, data::Encoder::Pointer encoder = nullptr);
 
   const Units& units() const { return units_; }
   const Readout& readout() const { return readout_; }
-  Index n_features() const { return units_.n_features(); }
+  const data::Encoder::Pointer& encoder() const { return encoder_; }
+  Index n_features() const { return encoder_ ? encoder_->n_columns() : units_.n_features(); }
   Index n_outputs() const { return readout_.weights.cols(); }
   double work_per_row() const { return tiers_.work_per_row() + 2.0 * readout_.weights.size(); }
 
@@ -57,7 +66,22 @@ class Model {
   template <class Q>
   void differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const;
 
+  // Calls `use(coordinates, first_row)` on blocks of X, or on all of it where it is its own coordinates.
+  // `use` does `work` a row, and must throw std::invalid_argument at NaN.
+  template <class Use>
+  void with_coordinates(const Table& X, double work, Executor& executor, Use use) const {
+    if (!encoder_) return use(X, 0);
+    try {
+      if (encoder_->is_identity()) return use(X, 0);
+    } catch (const std::invalid_argument&) {
+      // The encoder fills a missing cell, and names a bad one.
+    }
+    encoder_->for_each_block(X, rows_to_encode(X.rows(), work, executor), work, executor, std::ref(use));
+  }
+
  private:
+  Index rows_to_encode(Index n_rows, double work, Executor& executor) const;
+
   template <class T>
   const PackedReadout<T>& packed() const {
     return std::get<PackedReadout<T>>(packed_);
@@ -67,7 +91,7 @@ class Model {
   const Culling* culling(Index n_rows, bool in_float32, Executor& executor) const;
   template <class Q>
   struct Job {
-    View<const Q> X;
+    Table X;
     View<Q> values, gradients;  // the latter may have no columns
     Index extra_rows;           // these two as in PrecisionTiers::for_each_block
     double extra_work;
@@ -83,6 +107,7 @@ class Model {
 
   struct LazyCulling;
 
+  data::Encoder::Pointer encoder_;
   Units units_;
   Readout readout_;
   PrecisionTiers tiers_;

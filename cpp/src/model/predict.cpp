@@ -1,5 +1,6 @@
 // Distance, basis and weighted sum, a tile at a time, so that the n × m activations never exist.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/dispatch.hpp"
@@ -169,23 +170,36 @@ void scatter_rows(View<const Q> from, std::span<const Index> rows, View<Q> to) {
     for (Index k = 0; k < from.cols; ++k) to(rows[i], k) = from(i, k);
 }
 
+// The inverse of the log link, with the chain rule for any gradients.
+template <class Q>
+void exponentiate(View<Q> values, View<Q> gradients) {
+  const Index d = gradients.cols / values.cols;
+  for (Index i = 0; i < values.rows; ++i) {
+    for (Index o = 0; o < values.cols; ++o) {
+      const Q value = values(i, o) = std::exp(values(i, o));
+      for (Index f = 0; f < d; ++f) gradients(i, o * d + f) *= value;
+    }
+  }
+}
+
 }  // namespace
 
 template <class Q, class Sink>
 void Model::for_each_block(const Job<Q>& job, Executor& executor, Sink sink) const {
   constexpr Index kRowsToSort = 1 << 17;
   constexpr bool kInFloat32 = std::is_same_v<Q, float>;
-  const Index n = job.X.rows, step = ceil_div(n, ceil_div(n, kRowsToSort) + (n == 0));
+  const Index n = job.X.rows(), step = ceil_div(n, ceil_div(n, kRowsToSort) + (n == 0));
   Index done = 0;
-  if (const Culling* near = job.X.cols == n_features() ? culling(step, kInFloat32, executor) : nullptr) {
+  if (const Culling* near =
+          job.X.cols() == units_.n_features() ? culling(step, kInFloat32, executor) : nullptr) {
     for (; done < n; done += step) {
       const Job<Q> part = job.row_range(done, std::min(step, n - done));
       const auto cells = near->sort(part.X, tiers_.max_lanes(kInFloat32), executor);
       if (!cells) break;
-      executor.for_each(std::ssize(cells->cells), part.X.rows * work_per_row() / 8, [&](Index index) {
+      executor.for_each(std::ssize(cells->cells), part.X.rows() * work_per_row() / 8, [&](Index index) {
         const Culling::Cell cell = cells->cells[index];
         const auto rows = std::span(cells->order).subspan(cell.begin, cell.end - cell.begin);
-        const Matrix<double> X = Table(part.X).gather(rows);
+        const Matrix<double> X = part.X.gather(rows);
         NearUnits units(near->units_near(X, *cells, cell, kInFloat32));
         Matrix<Q> values(X.rows(), part.values.cols), gradients(X.rows(), part.gradients.cols);
         tiers_.walk(X, kInFloat32, job.extra_rows,
@@ -213,23 +227,38 @@ void Model::predict(View<const Q> X, View<Q> out, Executor& executor) const {
   const Index m = units_.count(), k = n_outputs();
   const bool has_few_rows = 2 * X.rows <= std::min(m, tiers_.max_lanes(std::is_same_v<Q, float>));
   const Index extra_rows = k + 1 + (has_few_rows ? ceil_div(m, tiers_.max_lanes(false)) : 0);
-  for_each_block<Q>({X, out, {}, extra_rows, 2.0 * m * k}, executor,
-                    [&](auto prediction, View<Q> values, View<Q>) {
-                      prediction.sum(has_few_rows);
-                      copy(prediction.finish(), values);
-                    });
+  with_coordinates(X, work_per_row(), executor, [&](const Table& Z, Index first) {
+    for_each_block<Q>({Z, out.row_range(first, Z.rows()), {}, extra_rows, 2.0 * m * k}, executor,
+                      [&](auto prediction, View<Q> values, View<Q> no_gradients) {
+                        prediction.sum(has_few_rows);
+                        copy(prediction.finish(), values);
+                        if (readout_.link == Link::log) exponentiate(values, no_gradients);
+                      });
+  });
 }
 
 template <class Q>
 void Model::differentiate(View<const Q> X, View<Q> values, View<Q> gradients, Executor& executor) const {
-  const Index k = n_outputs(), extra_rows = k + 1 +
-                                            BlockPrediction<Q>::gradient_rows(
-                                                n_features(), tiers_.max_terms(), k + readout_.normalize);
-  for_each_block<Q>({X, values, gradients, extra_rows, 2 * k * tiers_.work_per_row()}, executor,
-                    [](auto prediction, View<Q> block_values, View<Q> block_gradients) {
-                      prediction.differentiate(block_gradients);
-                      copy(prediction.finish(), block_values);
-                    });
+  const Index k = n_outputs(), d = units_.n_features();
+  const Index extra_rows =
+      k + 1 + BlockPrediction<Q>::gradient_rows(d, tiers_.max_terms(), k + readout_.normalize);
+  const double work = 2 * k * tiers_.work_per_row();
+  const auto by_coordinates = [&](const Table& Z, View<Q> own_values, View<Q> own_gradients) {
+    for_each_block<Q>({Z, own_values, own_gradients, extra_rows, work}, executor,
+                      [&](auto prediction, View<Q> block_values, View<Q> block_gradients) {
+                        prediction.differentiate(block_gradients);
+                        copy(prediction.finish(), block_values);
+                        if (readout_.link == Link::log) exponentiate(block_values, block_gradients);
+                      });
+  };
+  with_coordinates(X, work, executor, [&](const Table& Z, Index first) {
+    if (Z.visit([](auto view) -> const void* { return view.data; }) == X.data)
+      return by_coordinates(Z, values, gradients);
+    const Index n = Z.rows();
+    Matrix<Q> slopes(n, k * d);
+    by_coordinates(Z, values.row_range(first, n), slopes.view());
+    encoder_->backward<Q>(X.row_range(first, n), slopes, gradients.row_range(first, n));
+  });
 }
 
 template void Model::differentiate(View<const float>, View<float>, View<float>, Executor&) const;

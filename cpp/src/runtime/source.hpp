@@ -28,6 +28,8 @@ class Source {
   Matrix<double> gather(std::span<const Index> rows) const;
 
   void require_finite(std::string_view name, Executor& executor) const;
+  // Whether it holds NaN. Rejects infinity.
+  bool has_missing_cells(std::string_view name, Executor& executor) const;
 
  private:
   Table table_;  // only the shape, if there is a `decode_`

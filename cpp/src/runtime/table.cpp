@@ -45,6 +45,15 @@ void require_finite(const Table& table, std::string_view name, Executor& executo
   if (!finite) require_finite(table, name);
 }
 
+void require_no_infinity(const Table& table, std::string_view name, Index first_row) {
+  table.visit([&](auto view) {
+    for (Index i = 0; i < view.rows; ++i)
+      for (Index j = 0; j < view.cols; ++j)
+        require(!std::isinf(view(i, j)), name, " must be finite, but has infinity in row ", first_row + i,
+                ", column ", j);
+  });
+}
+
 void require_sample_weights(std::span<const double> weights, Index n_rows) {
   if (weights.empty()) return;
   require(std::ssize(weights) == n_rows, "sample_weight must have one value for each of the ", n_rows,

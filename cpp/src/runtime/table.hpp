@@ -49,6 +49,9 @@ bool all_finite(const Table& table);
 void require_finite(const Table& table, std::string_view name, Index first_row = 0);
 void require_finite(const Table& table, std::string_view name, Executor& executor);
 
+// The same where NaN is a missing cell.
+void require_no_infinity(const Table& table, std::string_view name, Index first_row = 0);
+
 // Sample weights are absent (empty), or one per row: finite, not negative and not all zero.
 void require_sample_weights(std::span<const double> weights, Index n_rows);
 

@@ -8,8 +8,9 @@ void Statistics::merge(const Statistics& other, Executor& executor) {
   train::require_squarable(summary.equations.is_finite());
 }
 
-data::Samples Problem::in_weight_units(const data::Samples& samples) const {
-  return settings.weight_unit == 1 ? samples : samples.in_weight_units(settings.weight_unit);
+data::Samples Problem::prepare(const data::Samples& samples) const {
+  return (settings.weight_unit == 1 ? samples : samples.in_weight_units(settings.weight_unit))
+      .encoded(encoder);
 }
 
 Statistics Problem::no_rows(bool with_r_factor) const {

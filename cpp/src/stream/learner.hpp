@@ -31,8 +31,12 @@ struct Problem {
   model::Units units;
   train::Regressors regressors;
   Settings settings;
+  data::Encoder::Pointer encoder;
 
-  data::Samples in_weight_units(const data::Samples& samples) const;
+  Index n_features() const { return encoder ? encoder->n_columns() : units.n_features(); }
+  data::Nan nan() const { return encoder ? data::Nan::missing : data::Nan::error; }
+  // Encoded, and in weight units.
+  data::Samples prepare(const data::Samples& samples) const;
   Statistics no_rows(bool with_r_factor = false) const;
 };
 

@@ -23,7 +23,7 @@ class LeastSquaresLearner final : public Learner {
   }
 
   Statistics summarize(const data::Samples& given, Executor& executor) const override {
-    const data::Samples samples = problem_->in_weight_units(given);
+    const data::Samples samples = problem_->prepare(given);
     return {lstsq::summarize(problem_->regressors.design(samples), total_.summary.has_r_factor(), executor),
             data::TargetBounds(samples)};
   }
@@ -38,7 +38,7 @@ class LeastSquaresLearner final : public Learner {
   }
 
   std::pair<Solution, Pointer> solve(Executor& executor) const override {
-    const auto& [units, regressors, settings] = *problem_;
+    const auto& [units, regressors, settings, encoder] = *problem_;
     const lstsq::RowSummary& summary = total_.summary;
     const double ridge = settings.revises_ridge && !summary.has_r_factor()
                              ? summary.revise_ridge(settings.ridge, executor)
@@ -51,7 +51,7 @@ class LeastSquaresLearner final : public Learner {
     const std::vector<double> errors = summary.expected_errors(ridge, executor);
     if (!errors.empty())
       report.validation_error = std::sqrt(std::reduce(errors.begin(), errors.end()) / errors.size());
-    return {Solution{model::Model(units, std::move(readout), executor), std::move(report), errors},
+    return {Solution{model::Model(units, std::move(readout), executor, encoder), std::move(report), errors},
             shared_from_this()};
   }
 };

@@ -54,7 +54,7 @@ class SoftmaxLearner final : public Learner {
 
   // Takes the Newton step that `with_statistics` has left pending, if any.
   std::pair<Solution, Pointer> solve(Executor& executor) const override {
-    const auto& [units, regressors, settings] = *problem_;
+    const auto& [units, regressors, settings, encoder] = *problem_;
     lstsq::LeastSquares step = total_.summary.solve(settings.ridge, executor);
     // The expansion is half a square, so its ridge is twice the loss's.
     train::Report report{.degree = settings.degree, .ridge = settings.ridge * settings.weight_unit / 2};
@@ -64,7 +64,7 @@ class SoftmaxLearner final : public Learner {
     drop_gradient(next->total_.summary.equations);
     model::Readout readout = regressors.readout(next->center_);
     readout.ranges = std::vector(readout.bias.size(), train::kScoreRange);
-    return {Solution{model::Model(units, std::move(readout), executor), std::move(report)}, next};
+    return {Solution{model::Model(units, std::move(readout), executor, encoder), std::move(report)}, next};
   }
 
  private:
@@ -79,7 +79,7 @@ class SoftmaxLearner final : public Learner {
     for (Index first = 0; first < n_chunks; ++first) {
       std::vector<Index> positions;
       for (Index i = first; i < samples.size(); i += n_chunks) positions.push_back(i);
-      const data::Samples chunk = problem_->in_weight_units(samples.select(positions));
+      const data::Samples chunk = problem_->prepare(samples.select(positions));
       std::vector<double> weights(chunk.size());
       for (Index i = 0; i < chunk.size(); ++i) weights[i] = chunk.weight(i);
       lstsq::Design design = problem_->regressors.design(chunk);

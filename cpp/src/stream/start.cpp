@@ -7,11 +7,11 @@ namespace rbfnet::stream {
 namespace {
 
 // Only the normalisation is taken from `readout`.
-Problem pose(const model::Units& units, const model::Readout& readout, const Settings& settings,
-             std::vector<double> target_origin, Executor& executor) {
+Problem pose(const model::Units& units, const model::Readout& readout, data::Encoder::Pointer encoder,
+             const Settings& settings, std::vector<double> target_origin, Executor& executor) {
   train::Regressors regressors(units, readout.normalize, readout.counts, settings.degree,
                                std::move(target_origin), executor);
-  return {units, std::move(regressors), settings};
+  return {units, std::move(regressors), settings, std::move(encoder)};
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOpti
   if (fit.sums) {
     auto& [regressors, summary, ridge] = *fit.sums;
     const Settings settings{regressors.degree(), ridge, !options.ridge, {}, fit.weight_unit};
-    return Stream(least_squares_learner({model.units(), std::move(regressors), settings},
+    return Stream(least_squares_learner({model.units(), std::move(regressors), settings, model.encoder()},
                                         {std::move(summary), data::TargetBounds(samples)}));
   }
   constexpr Index kCurvatureRows = 20'000;
@@ -30,8 +30,8 @@ Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOpti
       options.ridge.value_or(std::max(fit.report.ridge, train::kMildRidge * samples.mean_weight()));
   const Settings settings{fit.report.degree, 2 * ridge / fit.weight_unit, false, samples.n_classes(),
                           fit.weight_unit};
-  Problem problem =
-      pose(model.units(), model.readout(), settings, std::vector<double>(model.n_outputs()), executor);
+  Problem problem = pose(model.units(), model.readout(), model.encoder(), settings,
+                         std::vector<double>(model.n_outputs()), executor);
   const Matrix<double> center = problem.regressors.coefficients(model.readout());
   Random random(options.seed);
   return Stream(softmax_learner(std::move(problem), center, samples.subsample(kCurvatureRows, random),
@@ -40,7 +40,8 @@ Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOpti
 
 Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,
               Statistics total, Executor& executor) {
-  Problem problem = pose(model.units(), model.readout(), settings, std::move(target_origin), executor);
+  Problem problem =
+      pose(model.units(), model.readout(), model.encoder(), settings, std::move(target_origin), executor);
   if (!settings.n_classes) return Stream(least_squares_learner(std::move(problem), std::move(total)));
   const Matrix<double> center = problem.regressors.coefficients(model.readout());
   return Stream(softmax_learner(std::move(problem), std::move(total), center));
@@ -55,8 +56,8 @@ Stream restart_for_classes(const Problem& problem, Index n_classes, Executor& ex
   Settings settings = problem.settings;
   if (!settings.n_classes) settings.ridge = settings.revises_ridge ? train::kMildRidge : 2 * settings.ridge;
   settings.n_classes = n_classes, settings.revises_ridge = false;
-  const Problem posed = pose(problem.units, problem.regressors.readout(Matrix<double>(p, 0)), settings,
-                             std::vector<double>(k), executor);
+  const Problem posed = pose(problem.units, problem.regressors.readout(Matrix<double>(p, 0)), problem.encoder,
+                             settings, std::vector<double>(k), executor);
   return Stream(softmax_learner(posed, posed.no_rows(), Matrix<double>(p, k)));
 }
 

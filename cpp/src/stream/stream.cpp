@@ -15,7 +15,7 @@ void require_summable(const Problem& problem, const data::Samples& samples, cons
     is_moderate &= samples.weight(i) < kModerate * problem.settings.weight_unit;
   }
   if (is_moderate) return;
-  const data::Samples weighted = problem.in_weight_units(samples);
+  const data::Samples weighted = problem.prepare(samples);
   const Matrix<double> design = problem.regressors.design(weighted).store(executor);
   train::require_squarable(dot(design.values(), design.values()) < 1e300);
 }
@@ -53,10 +53,10 @@ Learner::Pointer Stream::flushed(Executor& executor) const {
     std::ranges::copy(block->rows.values(), &rows(block->n_rows_in_all - block->rows.rows(), 0));
   const View<const double> all = rows;
   const Problem& problem = learner_->problem();
-  const Index d = problem.units.n_features();
+  const Index d = problem.n_features();
   const Matrix<double> weights(all.col_range(all.cols - 1, 1));
   return learner_->with_rows({all.col_range(0, d), all.col_range(d, all.cols - d - 1), weights.values(),
-                              problem.settings.n_classes, executor},
+                              problem.settings.n_classes, executor, problem.nan()},
                              executor);
 }
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._data.inputs import Floats, as_columns, as_numbers, as_output, as_shaped, as_table, as_threads
+from .._data.inputs import Floats, as_columns, as_name, as_numbers, as_output, as_shaped, as_table, as_threads
 from .._io.storage import Storable
+from .encoder import Encoder
 from .units import for_each_block, make_units, new_result
 
 Normalize = bool | Literal["counts"]
@@ -32,6 +33,9 @@ class Model(Storable, stored_as="Model"):
     norm : "euclidean" or "manhattan"
     normalize : False, True, or "counts", which insists on `counts`
     counts : None, or (m,) cluster sizes that weight each φ of a normalised network
+    encoder : None, or an `Encoder` that maps each row to the x above. The other arguments are then in its
+        coordinates, and NaN is a missing cell.
+    link : "identity", or "log" for outputs that are the exponential of the above
     """
 
     __slots__ = ("_core", "_output_shape")
@@ -48,6 +52,8 @@ class Model(Storable, stored_as="Model"):
         norm: str = "euclidean",
         normalize: Normalize = False,
         counts: ArrayLike | None = None,
+        encoder: Encoder | None = None,
+        link: str = "identity",
     ) -> None:
         centers, weights = as_table(centers, "centers"), as_columns(weights, "weights")
         (m, d), outputs = centers.shape, weights.shape[1:]
@@ -59,8 +65,12 @@ class Model(Storable, stored_as="Model"):
             None if linear is None else as_shaped(linear, "linear", (d, *outputs)),
             bool(normalize),
             None if counts is None else as_shaped(counts, "counts", (m,)),
+            as_name(link, "link"),
         )
-        self._core = _core.Model(make_units(centers, basis, sigma, inv_cov, norm), readout)
+        if not isinstance(encoder, Encoder | None):
+            raise TypeError(f"encoder must be an Encoder or None, but is a {type(encoder).__name__}")
+        units = make_units(centers, basis, sigma, inv_cov, norm)
+        self._core = _core.Model(units, readout, encoder._core if encoder else None)
         self._output_shape: tuple[int, ...] = outputs
 
     @classmethod
@@ -147,8 +157,17 @@ class Model(Storable, stored_as="Model"):
         counts = self._core.readout.counts
         return counts if counts.size else None
 
+    @property
+    def encoder(self) -> Encoder | None:
+        core = self._core.encoder
+        return Encoder._wrap(core) if core else None
+
+    @property
+    def link(self) -> str:
+        return self._core.readout.link
+
     def __repr__(self) -> str:
-        m, d = self.centers.shape
+        m, d = self._core.units.count, self._core.n_features
         return f"<rbfnet.Model: {m} {self.basis} units, {d} features, {self._core.n_outputs} outputs>"
 
     def _store(self, archive: _core.Archive) -> dict[str, Any]:

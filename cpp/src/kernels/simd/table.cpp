@@ -9,6 +9,7 @@
 #include "kernels/simd/spins.hpp"
 #include "kernels/simd/stencil.hpp"
 #include "kernels/simd/training.hpp"
+#include "kernels/simd/warp.hpp"
 
 namespace rbfnet {
 namespace {
@@ -45,6 +46,7 @@ extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEvery
                                                       {pair_squares, orthonormalize, solve_saddles},
                                                       &kRmlpKernels,
                                                       &kSpinKernels,
-                                                      &kPeakKernels};
+                                                      &kPeakKernels,
+                                                      inverse_sinh};
 
 }  // namespace rbfnet
