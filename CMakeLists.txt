@@ -8,6 +8,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(RBFNET_PYTHON "Build the Python extension" OFF)
+option(RBFNET_STATIC "Build a static library beside the shared one" OFF)
+option(RBFNET_EMULATE_AVX512 "For tests: compile the AVX-512 kernels to portable code, and use them on any CPU" OFF)
 set(RBFNET_AVX_OPTIONS "" CACHE STRING "More compiler options for the AVX2 and AVX-512 kernels, as a list")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -17,6 +19,11 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# MSVC lacks the attributes that the kernels need, and GCC on Windows misaligns AVX registers on the stack.
+if(MSVC OR (WIN32 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang))
+  message(FATAL_ERROR "On Windows, rbfnet needs Clang: set CXX=clang++ and CMAKE_GENERATOR=Ninja")
+endif()
+add_compile_definitions("$<$<PLATFORM_ID:Windows>:NOMINMAX;WIN32_LEAN_AND_MEAN;_CRT_SECURE_NO_WARNINGS>")
 # Only the FMAs that the source spells out are fused, so equal inputs round equally wherever they are inlined.
 add_compile_options(-Wall -Wextra -Wpedantic -ffp-contract=off -fno-math-errno)
 
@@ -31,13 +38,22 @@ endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 file(GLOB capi_sources CONFIGURE_DEPENDS cpp/src/capi/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/cpp/src/(capi|kernels/simd)/")
-add_library(rbfnet_core STATIC ${core_sources})
+list(FILTER core_sources EXCLUDE REGEX "/cpp/src/(capi|kernels/simd|runtime/os)/")
+set(os_sources posix.cpp linux.cpp)
+if(WIN32)
+  set(os_sources windows.cpp)
+elseif(APPLE)
+  set(os_sources posix.cpp macos.cpp)
+endif()
+list(TRANSFORM os_sources PREPEND cpp/src/runtime/os/)
+add_library(rbfnet_core STATIC ${core_sources} ${os_sources})
+set_source_files_properties(cpp/src/kernels/dispatch.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS RBFNET_EMULATE_AVX512=$<BOOL:${RBFNET_EMULATE_AVX512}>)
 target_include_directories(rbfnet_core PUBLIC cpp/src)
 target_compile_definitions(rbfnet_core PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
   PUBLIC RBFNET_VERSION="${PROJECT_VERSION}"
          RBFNET_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-target_link_libraries(rbfnet_core PRIVATE Eigen3::Eigen $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_link_libraries(rbfnet_core PRIVATE Eigen3::Eigen xsimd $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_precompile_headers(rbfnet_core PRIVATE <algorithm> <cmath> <functional> <map> <memory> <numeric> <optional>
                                               <random> <span> <sstream> <thread> <variant> <vector>)
 
@@ -47,33 +63,28 @@ function(add_kernels isa)
   add_library(rbfnet_${isa} OBJECT cpp/src/kernels/simd/table.cpp)
   target_include_directories(rbfnet_${isa} PRIVATE cpp/src)
   target_compile_definitions(rbfnet_${isa} PRIVATE RBFNET_KERNEL_SET=${isa}_kernels)
-  target_compile_options(rbfnet_${isa} PRIVATE -O3 ${ARGN})
   # Lanes stay in registers only if every lambda is inlined, which is more than GCC's budget for one file.
   set(inline_everything -finline-limit=10000 --param=inline-unit-growth=1000
                         --param=large-function-growth=1000 --param=large-stack-frame-growth=10000)
-  target_compile_options(rbfnet_${isa} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:${inline_everything}>")
+  target_compile_options(rbfnet_${isa} PRIVATE -O3 "$<$<CXX_COMPILER_ID:GNU>:${inline_everything}>" ${ARGN})
   target_link_libraries(rbfnet_${isa} PRIVATE xsimd)
   target_sources(rbfnet_core PRIVATE $<TARGET_OBJECTS:rbfnet_${isa}>)
+  set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:rbfnet_${isa}> PARENT_SCOPE)
 endfunction()
 
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(avx2 -mavx2 -mfma ${RBFNET_AVX_OPTIONS})
-  add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma ${RBFNET_AVX_OPTIONS})
+  if(RBFNET_EMULATE_AVX512)
+    add_kernels(avx512 -O1 -Wno-psabi -DXSIMD_WITH_EMULATED=1 "-DXSIMD_DEFAULT_ARCH=xsimd::emulated<512>")
+  else()
+    add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma ${RBFNET_AVX_OPTIONS})
+  endif()
   # GCC 12 warns about the placeholder operands inside its own AVX-512 intrinsics.
   target_compile_options(rbfnet_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
 endif()
 
-# It has no SOVERSION, since a wheel would hold a copy for each link.
-add_library(rbfnet SHARED ${capi_sources})
-add_library(rbfnet::rbfnet ALIAS rbfnet)
-target_include_directories(rbfnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
-target_link_libraries(rbfnet PRIVATE rbfnet_core)
-if(NOT APPLE)
-  # It is never unloaded, since OpenMP's idle threads would be left running in unmapped code.
-  target_link_options(rbfnet PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
-                                     LINKER:-z,nodelete)
-endif()
+include(cmake/library.cmake)
 include(cmake/install.cmake)
 
 if(RBFNET_PYTHON)

@@ -1,6 +1,6 @@
 #include "gil.hpp"
 
-#include <unistd.h>
+#include <thread>
 
 namespace rbfnet::python {
 namespace {
@@ -13,7 +13,7 @@ void retake() {
   try {
     PyEval_RestoreThread(released_by);
   } catch (...) {
-    while (true) pause();
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -13,7 +13,8 @@ void bind_io(py::module_& module) {
       std::rethrow_exception(failure);
     } catch (const std::filesystem::filesystem_error& error) {
       const auto name = py::module_::import("os").attr("fspath")(error.path1());
-      py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), error.code().message(), name));
+      const int number = error.code().default_error_condition().value();  // Windows has codes of its own
+      py::set_error(PyExc_OSError, py::make_tuple(number, error.code().message(), name));
     }
   });
 

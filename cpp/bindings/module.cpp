@@ -8,6 +8,7 @@ using namespace rbfnet::python;
 PYBIND11_MODULE(_core, module) {
   module.attr("version") = RBFNET_VERSION;
   module.attr("compiler") = RBFNET_COMPILER;
+  module.attr("has_openmp") = has_openmp();
   module.attr("isa") = active_instruction_set().name;
   py::list available;
   for (const InstructionSet& set : available_instruction_sets()) available.append(set.name);

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "runtime/errors.hpp"
+
 namespace rbfnet::python {
 namespace {
 
@@ -40,6 +42,7 @@ Source::Decode decoder_among(const py::dtype& type) {
   ((sizeof(Types) == type.itemsize() ? found = is_swapped ? decode<Types, true> : decode<Types, false>
                                      : found),
    ...);
+  require(found, "an array of dtype ", std::string(py::str(type)), " cannot be read");
   return found;
 }
 

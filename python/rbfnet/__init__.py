@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from . import _load  # noqa: F401  (first, since it loads the extension)
 from ._cluster import Clustering, kmeans
 from ._core import version as __version__
 from ._info import info

@@ -49,6 +49,7 @@ def kmeans(
     n_threads: int | None = None,
     *,
     online: bool = False,
+    n_init: int = 1,
 ) -> Clustering:
     """Cluster the rows of `X` by Lloyd's algorithm.
 
@@ -65,6 +66,7 @@ def kmeans(
         n_threads: By default, as many as this process may use.
         online: In place of the iterations, make one pass over the rows in random order, in which the
             nearest centre becomes the mean of the rows that it has won.
+        n_init: The number of k-means++ starts. The result with the least inertia is kept.
     """
     rows = as_table(X, "X")
     n_clusters = as_integer(n_clusters, "n_clusters")
@@ -77,6 +79,7 @@ def kmeans(
         as_sample_weights(sample_weight, len(rows)),
         as_seed(random_state),
         as_flag(online, "online"),
+        as_integer(n_init, "n_init"),
         as_threads(n_threads),
     )
     if len(centers) < n_clusters:

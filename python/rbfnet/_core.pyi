@@ -7,6 +7,7 @@ from ._data.inputs import Floats, Numbers
 
 version: str
 compiler: str
+has_openmp: bool
 has_fma: bool
 isa: str
 available_isas: tuple[str, ...]
@@ -179,6 +180,7 @@ def kmeans(
     sample_weight: Floats | None,
     seed: int,
     online: bool,
+    n_init: int,
     n_threads: int,
 ) -> tuple[Floats, NDArray[np.int32], Floats, float, int]: ...
 def multiply_adds(in_float32: bool, n_tasks: int, n_threads: int) -> int: ...

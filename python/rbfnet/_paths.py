@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
+_LIBRARY_NAMES = {"darwin": "librbfnet.dylib", "win32": "rbfnet.dll"}
+
 
 def get_include() -> str:
     """The folder to give the compiler with `-I`, for `<rbfnet/rbfnet.h>` and `<rbfnet/rbfnet.hpp>`."""
@@ -14,7 +16,7 @@ def get_include() -> str:
 
 def get_library() -> str:
     """The shared library's file, for the linker or `ctypes`. Beside it is the folder `pkgconfig`."""
-    return str(_installed("lib", "librbfnet.dylib" if sys.platform == "darwin" else "librbfnet.so"))
+    return str(_installed("lib", _LIBRARY_NAMES.get(sys.platform, "librbfnet.so")))
 
 
 def get_cmake_dir() -> str:

@@ -232,3 +232,14 @@ def test_any_result_is_consistent(seed, shape, k, max_iter, decimals, dtype, see
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         kmeans(**{"X": np.eye(3), "n_clusters": 2, **arguments})
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_more_starts_keep_the_least_inertia(rng, online):
+    X = rng.normal(size=(400, 2))
+    results = [kmeans(X, 15, online=online, n_init=n_init) for n_init in (1, 2, 4, 8, 16)]
+    inertias = [result.inertia for result in results]
+    assert inertias == sorted(inertias, reverse=True) and inertias[-1] < inertias[0]
+    assert inertias[-1] == pytest.approx(((X - results[-1].centers[results[-1].labels]) ** 2).sum())
+    with pytest.raises(ValueError, match="n_init must be 1 when init is an array"):
+        kmeans(X, 2, X[:2], n_init=2)

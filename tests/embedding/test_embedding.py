@@ -77,6 +77,17 @@ def test_c_example(moved, tmp_path, check_example):
     check_example()
 
 
+@needs("pkg-config")
+def test_the_static_library(moved, tmp_path, check_example):
+    if not (moved / "lib/librbfnet.a").exists():
+        pytest.skip("built without RBFNET_STATIC")
+    shutil.copytree(moved, tmp_path / "tree", ignore=shutil.ignore_patterns("*.so", "*.dylib"))
+    folder = tmp_path / "tree/lib/pkgconfig"
+    flags = run("pkg-config", "--static", "--cflags", "--libs", "rbfnet", PKG_CONFIG_PATH=folder)
+    run(*CC, EXAMPLES / "c/predict.c", *flags.split(), "-o", tmp_path / "predict")
+    check_example()
+
+
 def test_cpp_example(tmp_path, check_example):
     build_project(EXAMPLES / "cpp", tmp_path, rbfnet.get_cmake_dir())
     check_example()

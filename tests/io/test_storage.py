@@ -285,6 +285,30 @@ def test_a_save_follows_links_and_keeps_permissions(fitted, path):
     assert isinstance(rbfnet.load(path), RBFNetwork)
 
 
+def access_list(*entries):
+    """Linux's form of (tag, rights, id) entries: 1 owner, 2 a user, 4 group, 16 mask, 32 others."""
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="sets Linux's access control lists")
+def test_a_save_gives_nobody_more_access(fitted, path):
+    only_a_user = access_list((1, 6, -1), (2, 6, 1234), (4, 0, -1), (16, 6, -1), (32, 0, -1))
+    listed, plain = path, path.with_name("plain")
+    for file in listed, plain:
+        fitted["model"].save(file)
+        file.chmod(0o640)
+    try:
+        os.setxattr(listed, "system.posix_acl_access", only_a_user)
+        os.setxattr(path.parent, "system.posix_acl_default", only_a_user)
+    except OSError as error:
+        pytest.skip(f"this file system has no access control lists: {error}")
+    for file in listed, plain:
+        fitted["default"].save(file)
+    assert os.getxattr(listed, "system.posix_acl_access") == only_a_user
+    assert "system.posix_acl_access" not in os.listxattr(plain)
+    assert stat.S_IMODE(plain.stat().st_mode) == 0o640
+
+
 def test_a_save_does_not_replace_a_pipe(fitted, path):
     os.mkfifo(path)
     with pytest.raises(OSError, match=r"net\.rbf"):

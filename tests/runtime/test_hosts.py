@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+import rbfnet
+
 needs_x86_glibc = pytest.mark.skipif(
     (platform.machine(), platform.libc_ver()[0]) != ("x86_64", "glibc"), reason="reads glibc's fenv_t"
 )
@@ -101,6 +103,19 @@ def test_floating_point_mode_is_neither_obeyed_nor_changed(run_python):
 
 
 @needs_x86_glibc
+@needs_libgomp
+def test_threads_born_in_a_call_have_the_hosts_mode(run_python):
+    script = """
+        libm, found = ctypes.CDLL("libm.so.6"), []
+        libm.fesetround(0x800)
+        predict(2)
+        on_openmp_threads(lambda: found.append((libm.fegetround(), float("1e-300") * 1e-10 > 0)))
+        print(found == [(0x800, True)] * 2)
+    """
+    assert run_python(JOB + OPENMP + script) == "True"
+
+
+@needs_x86_glibc
 def test_host_that_traps_floating_point_exceptions(run_python):
     script = """
         import ctypes, rbfnet
@@ -146,6 +161,47 @@ def test_more_threads_than_the_system_allows(run_python, limit):
         print(all((predict(n_threads) == expected).all() for n_threads in (1000, 2, 1000)))
     """
     assert run_python(JOB + script, OPENBLAS_NUM_THREADS="1") == "True"
+
+
+@pytest.mark.parametrize("size", ["64M", " 65536 ", "1000000g", "32k"])
+@pytest.mark.unsanitized("caps memory")
+def test_stacks_too_large_for_all_threads_or_too_small_for_any(run_python, size):
+    script = """
+        import resource
+        expected = predict(1)
+        resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+        print((predict(40) == expected).all())
+    """
+    assert run_python(JOB + script, OPENBLAS_NUM_THREADS="1", OMP_STACKSIZE=size) == "True"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the affinity")
+@pytest.mark.parametrize("first", ["numpy", "sklearn.cluster"])
+@pytest.mark.parametrize("setting", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}], ids=str)
+def test_binding_threads_leaves_every_core_to_us_and_to_children(run_python, first, setting):
+    script = f"""
+        import {first}, rbfnet, subprocess, sys
+        predict(None)
+        print(rbfnet.info()["n_threads"], flush=True)
+        subprocess.run([sys.executable, "-c", "import rbfnet; print(rbfnet.info()['n_threads'])"])
+    """
+    assert run_python(JOB + script, **setting).split() == [str(rbfnet.info()["n_threads"])] * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells it from files")
+def test_shared_memory_is_not_counted_as_free(run_python):
+    script = """
+        import mmap, re, numpy as np, rbfnet
+        def gigabytes_left():
+            try:
+                rbfnet.distances(*[np.broadcast_to(0.0, (10**6, 1))] * 2)
+            except MemoryError as error:
+                return float(re.search(r"has ([0-9.]+) GB left", str(error))[1])
+        before, shared = gigabytes_left(), np.frombuffer(mmap.mmap(-1, 400_000_000), np.uint8)
+        shared[::4096] = 1
+        print(before - gigabytes_left())
+    """
+    assert 0.25 < float(run_python(script)) < 0.55
 
 
 @pytest.mark.parametrize("first", ["rbfnet", "sklearn.cluster"])

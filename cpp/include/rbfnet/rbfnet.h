@@ -2,6 +2,7 @@
 //
 // Arrays are row-major and contiguous: n rows, d features, m centres, k outputs. Each output array comes with
 // its length in elements, which may be more than is needed, and must not overlap the data or another output.
+// Paths are in UTF-8.
 // `n_threads` is 0 for the default. Any function may be called from any thread, and a model may be shared.
 #ifndef RBFNET_RBFNET_H
 #define RBFNET_RBFNET_H
@@ -12,7 +13,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __GNUC__
 #pragma GCC visibility push(default)
+#endif
 
 // ---- Errors and versions
 
@@ -170,6 +173,7 @@ typedef struct rbfnet_kmeans_options {
   double tol;  // with 0, runs until no label changes
   uint64_t seed;
   int64_t n_threads;
+  int64_t n_init;  // the starts, of which the best is kept; 0 is 1
 } rbfnet_kmeans_options;
 
 int rbfnet_default_kmeans_options(rbfnet_kmeans_options* options, size_t size);
@@ -202,7 +206,9 @@ int rbfnet_lstsq_f64(const double* a, int64_t n_rows, int64_t n_cols, const doub
 int rbfnet_lstsq_f32(const float* a, int64_t n_rows, int64_t n_cols, const float* b, int64_t n_targets,
                      double ridge, float* out, int64_t out_len, int n_threads);
 
+#ifdef __GNUC__
 #pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

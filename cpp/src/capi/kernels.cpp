@@ -39,7 +39,8 @@ template <class Q>
 int cluster(const Q* x, Index n_rows, Index n_features, Index n_clusters, const double* sample_weight,
             const rbfnet_kmeans_options* given, rbfnet_clustering* result) {
   return guarded([&] {
-    const auto [size, init, max_iter, tol, seed, n_threads] = read_options(given, default_kmeans_options());
+    const auto [size, init, max_iter, tol, seed, n_threads, n_init] =
+        read_options(given, default_kmeans_options());
     Executor executor(n_threads);
     const auto rows = as_view(x, n_rows, n_features, "x");
     const cluster::KMeansOptions options{as_integer(n_clusters, "n_clusters", 1),
@@ -47,7 +48,8 @@ int cluster(const Q* x, Index n_rows, Index n_features, Index n_clusters, const 
                                          as_non_negative(tol, "tol"),
                                          seed,
                                          to_matrix(init, "init"),
-                                         as_sample_weights(sample_weight, n_rows)};
+                                         as_sample_weights(sample_weight, n_rows),
+                                         std::max<Index>(as_integer(n_init, "n_init", 0), 1)};
     rbfnet_clustering& out = dereference(result, "result");
     const auto centers = as_output(out.centers, out.centers_len, n_clusters, n_features, "centers");
     const auto labels = as_output(out.labels, out.labels_len, out.labels ? n_rows : 0, 1, "labels");

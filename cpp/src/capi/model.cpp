@@ -22,6 +22,11 @@ model::Readout to_readout(const rbfnet_readout* given) {
   return readout;
 }
 
+std::filesystem::path as_path(const char* utf8) {
+  const std::string_view text = &dereference(utf8, "path");
+  return std::u8string(text.begin(), text.end());
+}
+
 const model::Model& model_of(const rbfnet_model* handle) { return dereference(handle, "model").model; }
 
 template <class Q>
@@ -76,7 +81,7 @@ int rbfnet_create(const rbfnet_units* units, const rbfnet_readout* readout, rbfn
 int rbfnet_load(const char* path, rbfnet_model** model) {
   return make_handle(model, [&] {
     Executor executor;
-    return rbfnet_model{io::get_model(io::read_archive(&dereference(path, "path")), executor)};
+    return rbfnet_model{io::get_model(io::read_archive(as_path(path)), executor)};
   });
 }
 
@@ -85,7 +90,7 @@ int rbfnet_save(const rbfnet_model* model, const char* path) {
     const FloatMode mode;
     io::Archive archive;
     io::put_model(archive, model_of(model));
-    io::write_archive(archive, &dereference(path, "path"));
+    io::write_archive(archive, as_path(path));
   });
 }
 

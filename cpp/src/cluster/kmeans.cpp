@@ -7,7 +7,6 @@
 #include "cluster/magnitude.hpp"
 #include "cluster/seeding.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/float_mode.hpp"
 #include "runtime/host.hpp"
 
 namespace rbfnet::cluster {
@@ -29,6 +28,8 @@ void check(const Table& X, const KMeansOptions& options, Executor& executor) {
   const Index n_clusters = options.init.empty() ? std::min(options.n_clusters, X.rows()) : options.n_clusters;
   require(n_clusters <= INT32_MAX, "n_clusters must be at most ", INT32_MAX, ", but is ", options.n_clusters);
   require_memory(48.0 * X.rows() + 96.0 * n_clusters * X.cols(), "k-means", "use fewer rows or clusters");
+  require(options.init.empty() || options.n_init == 1, "n_init must be 1 when init is an array, but is ",
+          options.n_init);
   if (!options.init.empty()) check_init(options.init, options.n_clusters, X);
   require_sample_weights(options.weights, X.rows());
   require_finite(X, "X", executor);
@@ -38,15 +39,20 @@ using Improve = Clustering (*)(const Rows&, Matrix<double>, const KMeansOptions&
 
 Clustering seed_and_improve(const Table& X, const KMeansOptions& options, Improve improve,
                             Executor& executor) {
-  const FloatMode mode;
   const Rows data(X, options.weights, executor);
   Random random(options.seed);
-  Matrix<double> centers = options.init;
-  if (centers.empty())
-    centers = X.gather(choose_seeds(data, std::min(options.n_clusters, X.rows()), random, executor));
-  data.round(centers.values());
-  if (options.max_iter == 0) return Lloyd(data, std::move(centers), executor).result();
-  return improve(data, std::move(centers), options, random, executor);
+  const auto from_one_start = [&] {
+    Matrix<double> centers = options.init;
+    if (centers.empty())
+      centers = X.gather(choose_seeds(data, std::min(options.n_clusters, X.rows()), random, executor));
+    data.round(centers.values());
+    if (options.max_iter == 0) return Lloyd(data, std::move(centers), executor).result();
+    return improve(data, std::move(centers), options, random, executor);
+  };
+  Clustering best = from_one_start();
+  for (Index start = 1; start < options.n_init; ++start, executor.checkpoint())
+    if (Clustering other = from_one_start(); other.inertia < best.inertia) best = std::move(other);
+  return best;
 }
 
 // Rows or weights of extreme size are copied and scaled.

@@ -16,6 +16,7 @@ struct KMeansOptions {
   std::uint64_t seed = 0;
   Matrix<double> init = {};              // empty means k-means++
   std::span<const double> weights = {};  // empty means 1; a row of weight 0 gets a label but has no influence
+  Index n_init = 1;                      // the starts, of which the one with the least inertia is kept
 };
 
 // There are fewer centres than asked only if there are fewer distinct rows of positive weight.

@@ -1,9 +1,5 @@
 #include "io/file.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -11,6 +7,7 @@
 #include <random>
 
 #include "runtime/host.hpp"
+#include "runtime/os/os.hpp"
 
 namespace rbfnet::io {
 namespace {
@@ -42,7 +39,7 @@ Archive read_archive(const fs::path& path) {
   const auto require_success = [&](bool succeeded) {
     check(succeeded, "cannot read the model", path, errno);
   };
-  const File file(std::fopen(path.c_str(), "rbe"));
+  const File file(os::open_for_reading(path));
   require_success(file != nullptr);
   std::string bytes;
   // Memory grows with what has arrived, never with what the header claims.
@@ -63,38 +60,17 @@ Archive read_archive(const fs::path& path) {
 }
 
 void write_archive(const Archive& archive, const fs::path& path) {
-  const auto require_success = [&](bool succeeded) {
-    check(succeeded, "cannot save the model", path, errno);
-  };
   const std::string bytes = archive.serialize();
   const fs::path target = follow_links(path);
-  struct stat old;
-  const bool exists = stat(target.c_str(), &old) == 0;
   // Renaming would replace a device or a pipe, not write to it.
-  check(!exists || S_ISREG(old.st_mode), "cannot save the model over anything but a file", path,
-        exists && S_ISDIR(old.st_mode) ? EISDIR : EINVAL);
-  require_success(!exists || access(target.c_str(), W_OK) == 0);
-
+  check(!fs::exists(target) || fs::is_regular_file(target), "cannot save the model over anything but a file",
+        path, fs::is_directory(target) ? EISDIR : EINVAL);
   std::random_device entropy;
   const fs::path temporary = target.parent_path() / concat(".rbfnet-", std::hex, entropy(), entropy());
-  const int descriptor =
-      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
-  require_success(descriptor >= 0);
-  try {
-    const File file(fdopen(descriptor, "wb"));
-    require_success(file != nullptr);
-    if (exists) {
-      // Where the owner cannot be kept, the group's rights are not handed to another group.
-      const bool has_same_group =
-          fchown(descriptor, old.st_uid, old.st_gid) == 0 || fchown(descriptor, -1, old.st_gid) == 0;
-      require_success(fchmod(descriptor, old.st_mode & (has_same_group ? 0777 : 0707)) == 0);
-    }
-    require_success(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-                    std::fflush(file.get()) == 0 && fsync(descriptor) == 0 &&
-                    std::rename(temporary.c_str(), target.c_str()) == 0);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
+  if (const std::error_code error = os::replace_file(target, temporary, bytes)) {
+    std::error_code ignored;
+    fs::remove(temporary, ignored);
+    throw fs::filesystem_error("cannot save the model", path, error);
   }
 }
 

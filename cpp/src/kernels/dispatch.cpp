@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <xsimd/config/xsimd_cpuid.hpp>
 
 #include "runtime/names.hpp"
 
@@ -12,13 +13,11 @@ extern const KernelSet avx512_kernels, avx2_kernels, baseline_kernels;
 std::vector<InstructionSet> available_instruction_sets() {
   std::vector<InstructionSet> sets;
 #if defined(__x86_64__)
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512vl"))
+  const auto cpu = xsimd::available_architectures();
+  // Every CPU with these four has AVX-512VL too.
+  if (RBFNET_EMULATE_AVX512 || (cpu.avx512f && cpu.avx512cd && cpu.avx512dq && cpu.avx512bw))
     sets.push_back({"avx512", &avx512_kernels});
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    sets.push_back({"avx2", &avx2_kernels});
+  if (cpu.fma3_avx2) sets.push_back({"avx2", &avx2_kernels});
 #endif
   sets.push_back({"baseline", &baseline_kernels});
   return sets;

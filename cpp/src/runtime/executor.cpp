@@ -5,12 +5,15 @@
 #include <omp.h>
 #endif
 
+#include <cctype>
+#include <cstdlib>
 #include <exception>
 #include <utility>
 
 #include "runtime/cancellation.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
+#include "runtime/os/os.hpp"
 #include "runtime/oversubscription.hpp"
 
 namespace rbfnet {
@@ -21,6 +24,7 @@ using namespace std::chrono_literals;
 constexpr double kMinTeamWork = 1e6;   // some 20 µs on one core, which waking a team can cost
 constexpr double kMaxShortWork = 2e8;  // some 5 ms, or one slice of the scheduler's time
 constexpr auto kPollInterval = 50ms;
+constexpr std::size_t kLeastStack = 256 << 10;  // a task may hold several Scratch blocks
 
 struct Abandoned {};  // unwinds a task after another one has failed
 
@@ -30,13 +34,29 @@ thread_local Executor* current = nullptr;
 thread_local Oversubscription oversubscription;
 thread_local Oversubscription::Clock::time_point alone_until;
 
+// The stack that the user has asked OpenMP to give its threads, in bytes, or 0. There is no call for it.
+std::size_t requested_stack() {
+  for (const char* name : {"OMP_STACKSIZE", "GOMP_STACKSIZE", "KMP_STACKSIZE"}) {
+    const char* text = std::getenv(name);
+    std::istringstream words(text ? text : "");
+    std::size_t size = 0;
+    char unit = 'k';
+    words >> size >> unit;
+    const auto power = std::string_view("bkmg").find(char(std::tolower(unit)));
+    if (size > 0 && power < 4) return std::min(size, SIZE_MAX >> 32) << 10 * power;
+  }
+  return 0;
+}
+
 // The OpenMP runtime ends the process if it cannot start a thread, so a larger team is first tried out. Under
 // a limit on processes or memory, half of the room is left to the host and to the job.
 int team_that_can_start(int wanted) {
-  thread_local int pool = 1, most = Executor::kMaxThreads;
+  static const std::size_t stack = requested_stack();
+  thread_local int pool = 1,
+                   most = has_openmp() && (stack == 0 || stack >= kLeastStack) ? Executor::kMaxThreads : 1;
   wanted = std::min(wanted, most);
   if (wanted > pool)
-    if (const int more = count_startable_threads(wanted - pool); pool + more < wanted)
+    if (const int more = os::count_startable_threads(wanted - pool, stack); pool + more < wanted)
       wanted = most = pool + more / 2;
   if (wanted > 1) pool = wanted;
   return wanted;
@@ -62,11 +82,19 @@ class CoreLease {
 int default_thread_count() {
 #ifdef _OPENMP
   static const int quota = cgroup_cpu_quota();
-  return is_forked_child()
+  return os::is_forked_child()
              ? 1
              : std::min({omp_get_max_threads(), omp_get_thread_limit(), omp_get_num_procs(), quota});
 #else
   return 1;
+#endif
+}
+
+bool has_openmp() {
+#ifdef _OPENMP
+  return true;
+#else
+  return false;
 #endif
 }
 
@@ -95,7 +123,7 @@ void Executor::checkpoint() {
 void Executor::dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker) {
   Tasks tasks(*this, n_tasks);
   // The OpenMP pool does not survive a fork: a child that used it would wait for ever.
-  if (n_tasks < 2 || work < kMinTeamWork || in_team_ || is_forked_child()) return worker(tasks);
+  if (n_tasks < 2 || work < kMinTeamWork || in_team_ || os::is_forked_child()) return worker(tasks);
   const bool is_short = work < kMaxShortWork;
   if (is_short && Clock::now() < alone_until) return worker(tasks);
   // A team keeps its size even when tasks are few, since libgomp ends the threads that a region leaves out.
@@ -125,6 +153,7 @@ void Executor::run_team(int n_threads, bool is_short, Tasks& tasks,
   std::atomic<Clock::rep> others = 0;
   const auto start = Clock::now();
   in_team_ = true;
+  mode_.leave();  // new threads inherit the mode, and go on to serve the host's own loops
 #ifdef _OPENMP
 #pragma omp parallel num_threads(n_threads)
 #endif
@@ -142,6 +171,7 @@ void Executor::run_team(int n_threads, bool is_short, Tasks& tasks,
       others += spent.count();
     }
   }
+  mode_.enter();
   in_team_ = false;
   abandoned_ = false;
   if (is_short)

@@ -18,6 +18,8 @@ namespace rbfnet {
 
 // The least of the calling thread's OpenMP limit, the CPU affinity and the cgroup quota.
 int default_thread_count();
+// Without OpenMP, every call runs on the calling thread.
+bool has_openmp();
 
 class Executor {
  public:

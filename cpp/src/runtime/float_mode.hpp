@@ -12,21 +12,26 @@ namespace rbfnet {
 // The host's mode and exception flags come back afterwards.
 class FloatMode {
  public:
+  FloatMode() { enter(); }
   FloatMode(const FloatMode&) = delete;
+  ~FloatMode() { leave(); }
 
 #if defined(__x86_64__)
   // x86 takes a hundred cycles over a subnormal, so results that small become zero.
-  FloatMode() { _mm_setcsr(_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | (host_ & _MM_EXCEPT_MASK)); }
-  ~FloatMode() { _mm_setcsr(host_); }
+  void enter() {
+    host_ = _mm_getcsr();
+    _mm_setcsr(_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | (host_ & _MM_EXCEPT_MASK));
+  }
+  void leave() { _mm_setcsr(host_); }
 
  private:
-  unsigned host_ = _mm_getcsr();
+  unsigned host_;
 #else
-  FloatMode() {
+  void enter() {
     std::feholdexcept(&host_);
     std::fesetround(FE_TONEAREST);
   }
-  ~FloatMode() { std::fesetenv(&host_); }
+  void leave() { std::fesetenv(&host_); }
 
  private:
   std::fenv_t host_;

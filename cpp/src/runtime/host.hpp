@@ -10,12 +10,6 @@ namespace rbfnet {
 // `root` holds proc/ and sys/.
 int cgroup_cpu_quota(const std::filesystem::path& root = "/");
 
-// True after fork() without exec(), whether the library was loaded before the fork or after it.
-bool is_forked_child();
-
-// How many of `wanted` more threads the system lets this process start at once.
-int count_startable_threads(int wanted);
-
 // Throws TooLarge if `bytes` more do not fit in physical memory, the cgroup's limit, RLIMIT_AS or
 // RLIMIT_DATA. The message reads "<job> needs 720 GB, but this process has 24 GB left; <way_out>".
 void require_memory(double bytes, std::string_view job, std::string_view way_out);

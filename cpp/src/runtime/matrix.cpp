@@ -1,8 +1,7 @@
 #include "runtime/matrix.hpp"
 
-#include <sys/mman.h>
-
 #include "runtime/host.hpp"
+#include "runtime/os/os.hpp"
 
 namespace rbfnet {
 
@@ -11,11 +10,7 @@ void* allocate_aligned(std::size_t bytes) {
   // and kills the process later.
   require_memory(double(bytes), "one array of this job", "use fewer rows, features, centres or outputs");
   void* const block = ::operator new(bytes, std::align_val_t{kCacheLine});
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = 2 << 20;  // fewer page faults to fill, and fewer TLB misses to read
-  if (void* start = block; std::align(kHugePage, kHugePage, start, bytes))
-    madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
-#endif
+  os::prefer_huge_pages(block, bytes);
   return block;
 }
 

@@ -1,12 +1,15 @@
 // Non-owning views of matrices.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
 namespace rbfnet {
 
-using Index = std::int64_t;
+// The type of std::ssize, which on macOS is not that of std::int64_t.
+using Index = std::ptrdiff_t;
+static_assert(sizeof(Index) == 8, "rbfnet needs a 64-bit system");
 
 constexpr Index ceil_div(Index value, Index step) { return (value + step - 1) / step; }
 constexpr Index round_up(Index value, Index step) { return ceil_div(value, step) * step; }

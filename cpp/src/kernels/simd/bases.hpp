@@ -116,7 +116,7 @@ template <Basis B, class T>
 template <Basis B, class T>
 constexpr bool shares_roots() {
   const bool is_a_root = B == Basis::inverse_multiquadric || (growth(B) > 0 && B != Basis::thin_plate);
-  return is_a_root && sizeof(T) == 8 && (XSIMD_WITH_AVX2 || XSIMD_WITH_AVX512F);
+  return is_a_root && sizeof(T) == 8 && (XSIMD_WITH_AVX2 || RBFNET_AVX512);
 }
 
 template <Basis B, class T>

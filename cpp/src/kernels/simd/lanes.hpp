@@ -10,13 +10,19 @@
 #include "kernels/kernels.hpp"
 
 #define RBFNET_INLINE [[gnu::always_inline]] inline
+// A build for tests runs the AVX-512 kernels on xsimd's emulated batches, which any CPU can.
+#if XSIMD_WITH_AVX512F || XSIMD_WITH_EMULATED
+#define RBFNET_AVX512 1
+#else
+#define RBFNET_AVX512 0
+#endif
 
 namespace rbfnet {
 namespace {
 
 // A product keeps kVectors × kTileRows sums in registers, beside kVectors of the panel and one broadcast.
 // That takes 28 of AVX-512's 32 registers and all 16 of AVX2's; SSE2 needs one more, as it has no FMA.
-#if XSIMD_WITH_AVX512F
+#if RBFNET_AVX512
 constexpr int kVectors = 3, kTileRows = 8;
 #elif XSIMD_WITH_AVX2 || XSIMD_WITH_NEON64
 constexpr int kVectors = 3, kTileRows = 4;
@@ -84,7 +90,7 @@ struct Lanes {
   RBFNET_INLINE friend Lanes if_less(Lanes a, Lanes b, Lanes value) {
     return map(
         [](auto a, auto b, auto value) {
-          if constexpr (XSIMD_WITH_AVX512F) {
+          if constexpr (RBFNET_AVX512) {
             return xsimd::select(a < b, value, Vector<T>(0));
           } else {
             return value & xsimd::bitwise_cast<T>(a < b);

@@ -11,9 +11,11 @@ namespace {
 template <int Run, class T, int... Lane>
 RBFNET_INLINE void exchange_runs(Vector<T>& a, Vector<T>& b, std::integer_sequence<int, Lane...>) {
   constexpr int kSize = sizeof...(Lane);
-  const auto x = a.data, y = b.data;
-  a = __builtin_shufflevector(x, y, (Lane & Run ? kSize + Lane - Run : Lane)...);
-  b = __builtin_shufflevector(x, y, (Lane & Run ? kSize + Lane : Lane + Run)...);
+  typedef T Native __attribute__((vector_size(kSize * sizeof(T))));
+  const auto x = __builtin_bit_cast(Native, a), y = __builtin_bit_cast(Native, b);
+  const Native low = __builtin_shufflevector(x, y, (Lane & Run ? kSize + Lane - Run : Lane)...);
+  const Native high = __builtin_shufflevector(x, y, (Lane & Run ? kSize + Lane : Lane + Run)...);
+  a = __builtin_bit_cast(Vector<T>, low), b = __builtin_bit_cast(Vector<T>, high);
 }
 
 template <class T, int Run = Vector<T>::size / 2>

@@ -9,7 +9,7 @@ namespace {
 
 constexpr bool kIsFused = XSIMD_WITH_FMA3_SSE || XSIMD_WITH_NEON64;
 // More than latency × pipelines on any CPU, and few enough to leave registers for the two operands.
-constexpr int kChains = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 ? 24 : 14;
+constexpr int kChains = RBFNET_AVX512 || XSIMD_WITH_NEON64 ? 24 : 14;
 
 template <class T>
 [[gnu::flatten]] double advance_chains(Index n_steps, double factor, double term) {
