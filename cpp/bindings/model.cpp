@@ -20,13 +20,14 @@ model::Units make_units(const Doubles& centers, const Doubles& sigma, const std:
 }
 
 model::Readout make_readout(const Doubles& weights, const Doubles& bias, const std::optional<Doubles>& linear,
-                            bool normalize, const std::optional<Doubles>& counts, std::string_view link) {
+                            bool normalize, const std::optional<Doubles>& counts, std::string_view link,
+                            const std::optional<Doubles>& ranges) {
   return {to_matrix(weights),
           to_vector(bias),
           to_matrix(linear),
           normalize,
           to_vector(counts),
-          {},
+          to_vector(ranges),
           parse_option<model::Link>("link", link, model::kLinkNames)};
 }
 
@@ -57,6 +58,14 @@ py::object predict_quickly(const model::Model& model, py::handle X, bool has_out
   return out;
 }
 
+// The members of model::Metric.
+py::tuple factorize(const model::Units& units) {
+  constexpr std::string_view kLocalNames[] = {"none", "scalar", "diagonal", "full"};
+  const auto metric = without_gil(0, [&](Executor& executor) { return model::Metric(units, executor); });
+  return py::make_tuple(to_array(metric.scales), to_array(metric.projection), kLocalNames[int(metric.local)],
+                        to_array(metric.factors));
+}
+
 // A getter that copies a member out, so that nothing can change a model.
 template <class Owner, class Member>
 auto copied(Member Owner::* member) {
@@ -76,6 +85,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly("count", &model::Units::count)
       .def_property_readonly("has_projection",
                              [](const model::Units& units) { return !units.projection.empty(); })
+      .def("factorize", factorize)
       .def("without_projection", &model::without_projection)
       .def_property_readonly("basis", [](const model::Units& units) { return name_of(units.basis); })
       .def_property_readonly("norm", [](const model::Units& units) { return name_of(units.norm); });
@@ -85,6 +95,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly("weights", copied(&model::Readout::weights))
       .def_property_readonly("bias", copied(&model::Readout::bias))
       .def_property_readonly("linear", copied(&model::Readout::linear))
+      .def_property_readonly(
+          "scales", [](const model::Readout& readout) { return to_array(model::output_scales(readout)); })
       .def_readonly("normalize", &model::Readout::normalize)
       .def_property_readonly(
           "link", [](const model::Readout& readout) { return model::kLinkNames[int(readout.link)]; })

@@ -34,6 +34,7 @@ class Units:
     norm: str
     count: int
     has_projection: bool
+    def factorize(self) -> tuple[Floats, Floats, str, Floats]: ...
     def without_projection(self) -> Units: ...
 
 class Uncertainty:
@@ -49,8 +50,10 @@ class Readout:
         normalize: bool,
         counts: Floats | None,
         link: str,
+        ranges: Floats | None,
         /,
     ) -> None: ...
+    scales: Floats
     link: str
     weights: Floats
     bias: Floats

@@ -17,9 +17,10 @@ from ._data.inputs import (
     as_table,
     as_threads,
 )
-from ._data.labels import as_labels, weighted_classes
+from ._data.labels import as_labels, present_classes, weighted_classes
 from ._estimator.mixins import Classifier, Regressor, named_targets
 from ._estimator.parameters import with_parameters
+from ._model.classes import with_absent_probabilities
 from ._model.model import Model
 from ._model.modeled import Modeled
 
@@ -92,9 +93,11 @@ class PNN(_Parzen, Classifier, stored_as="PNN"):
         self._require_targets(y)
         rows = as_table(X, "X")
         classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight)
-        self._commit(
-            X, rows.shape[1], classes_=classes, model_=self._train(rows, codes, weights, len(classes))
-        )
+        is_present, codes = present_classes(codes, weights, len(classes))
+        model = self._train(rows, codes, weights, int(is_present.sum()))
+        if not is_present.all():
+            model = with_absent_probabilities(model, is_present)
+        self._commit(X, rows.shape[1], classes_=classes, model_=model)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

@@ -14,18 +14,18 @@ from dask.delayed import Delayed, delayed
 
 from . import _core
 from ._data.inputs import as_integer, as_seed
+from ._estimator.mixins import named_targets
 from ._model.model import Model
 from ._stream.partitions import (
     Partition,
-    Sample,
     UnevenPartitionsError,
     blocks_of,
     by_rows,
     draw,
     known_lengths,
-    merge_samples,
     partitions_of,
 )
+from ._stream.sample import Sample, merge_samples
 from ._stream.stream import unsolved
 from ._train.classifier import RBFClassifier
 from ._train.network import Network
@@ -65,18 +65,18 @@ def fit(net: Net, X: Any, y: Any, sample_weight: Any = None, *, sample_size: int
     except UnevenPartitionsError:
         partitions = partitions_of(X, y, sample_weight, are_uneven=True)
         sample = _in_a_tree(merge, [delayed(take)(part) for part in partitions])
-    if sample is None:
+    if sample is None or sample.n_rows == 0:
         raise ValueError("X must have a row of positive weight, but has none")
 
     learner = _fit_sample(net, sample)
-    if len(sample.rows) < sample.n_rows:
+    if not sample.is_whole():
         _sum_all_rows(learner, partitions, sample.n_rows)
     fitted = {
         name: value
         for name, value in learner._fitted().items()
         if name not in net.get_params() and name != "n_features_in_"
     }
-    net._commit(X, sample.rows.shape[1], **fitted | {"_has_streamed": True})
+    net._commit(X, sample.rows.shape[1], **fitted, **named_targets(y))
     return net
 
 
@@ -105,19 +105,25 @@ def _sample_size(net: Network, X: Any) -> int:
 
 
 def _fit_sample(net: Net, sample: Sample) -> Net:
-    if len(sample.rows) < sample.n_rows and isinstance(net.centers, str) and net.centers == "all":
+    if not sample.is_whole() and isinstance(net.centers, str) and net.centers == "all":
         raise ValueError(
             f"centers='all' needs all {sample.n_rows} rows, but sample_size is {len(sample.rows)}"
         )
     learner = copy.copy(net)
     if isinstance(learner, RBFClassifier) and learner.class_weight == "balanced":
         learner.class_weight = sample.balanced_class_weights()
-    weights = sample.fair_weights()
-    return learner.fit(sample.rows, sample.targets, None if (weights == 1).all() else weights)
+    block = sample.as_block()
+    # A class of no weight keeps its place among the classes through a row of no weight.
+    if absent := [label for label, total in sample.class_weights.items() if total == 0]:
+        block = block.select(np.r_[: len(block.rows), [0] * len(absent)])
+        weights = block.all_weights()
+        block.targets[-len(absent) :], weights[-len(absent) :] = absent, 0
+        return learner.fit(block.rows, block.targets, weights)
+    return learner.fit(block.rows, block.targets, block.weights)
 
 
 def _sum_all_rows(learner: Network, partitions: list[Delayed], n_rows: int) -> None:
-    state, n_threads = learner._fitted(), learner.n_threads or 0
+    state, n_threads = learner.__getstate__(), learner.n_threads or 0
     stream = state["_stream"]
     # A classifier keeps the sample's sums, which hold its weights where other rows say nothing.
     if stream.core.n_classes is None:
@@ -166,6 +172,7 @@ def _merge_any(merge: Callable[[list[Any]], Any], parts: list[Any]) -> Any:
 
 def _for_workers(net: Any) -> Any:
     worker = copy.copy(net)
-    vars(worker).pop("_stream", None)
+    for name in "_stream", "_renewal_":
+        vars(worker).pop(name, None)
     worker.n_threads = net.n_threads or 1
     return worker

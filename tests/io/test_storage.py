@@ -27,7 +27,7 @@ MAGIC = b"\x89RBFNET\n"
 
 def unpack(data):
     magic, version, n_entries, size = struct.unpack_from("<8sIIQ", data)
-    assert (magic, version, size) == (MAGIC, 2, len(data))
+    assert (magic, size) == (MAGIC, len(data)) and version in (1, 2)
     assert struct.pack("<I", zlib.crc32(data[:-4])) == data[-4:]
     entries, at = {}, 24
     for _ in range(n_entries):
@@ -109,7 +109,7 @@ def test_a_copy_gives_the_same_bits(fitted, frame, path, name, how):
     if isinstance(original, Model):
         return
     np.testing.assert_equal(twin.get_params(), original.get_params())
-    assert vars(twin).keys() == vars(original).keys()
+    assert {name for name in vars(twin).keys() ^ vars(original).keys() if not name.startswith("_")} == set()
     assert twin.report_ == original.report_
     np.testing.assert_array_equal(twin.feature_names_in_, original.feature_names_in_, strict=True)
     if isinstance(original, RBFNetwork):

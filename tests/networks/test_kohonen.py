@@ -355,3 +355,11 @@ def test_a_small_map_puts_its_units_on_the_clusters(rng, shape, method):
     X = np.repeat(clusters, 50, axis=0) + 0.1 * rng.normal(size=(50 * len(clusters), 2))
     units = KohonenMap(shape, method=method).fit(X).weights_.reshape(-1, 2)
     assert np.linalg.norm(clusters[:, None] - units, axis=2).min(axis=1).max() < 1
+
+
+def test_a_file_holds_no_row(rng, tmp_path):
+    X = rng.normal(size=(60, 3))
+    som = KohonenMap().fit(X)
+    som.save(tmp_path / "map.rbf")
+    assert (som.counts_ == 1).any()
+    assert not any(row.tobytes() in (tmp_path / "map.rbf").read_bytes() for row in X)

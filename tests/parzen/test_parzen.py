@@ -221,3 +221,12 @@ def test_files_and_pickles_give_the_same_bits(waves, net, tmp_path):
 def test_bad_parameters_are_named(waves, net, message):
     with pytest.raises(ValueError, match=message):
         net.fit(waves[0], waves[1] > 0)
+
+
+@pytest.mark.parametrize("n_centers", [None, 6])
+def test_a_class_of_no_weight_keeps_its_column(rng, n_centers):
+    X, codes = rng.normal(size=(60, 2)), np.arange(60) % 3
+    net, expected = PNN(1.0, n_centers).fit(X, codes, codes != 1), PNN(1.0, n_centers)
+    probabilities = expected.fit(X[codes != 1], codes[codes != 1]).predict_proba(X)
+    assert net.classes_.tolist() == [0, 1, 2]
+    assert_allclose(net.predict_proba(X), np.insert(probabilities, 1, 0, axis=1))

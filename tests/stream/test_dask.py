@@ -117,10 +117,56 @@ def test_bad_input_names_its_partition_and_leaves_the_old_fit():
     assert net.model_ is model
 
 
-def test_a_class_of_no_weight_is_dropped():
-    X, y = (da.from_array(each, 500) for each in blobs(2000, 3))
-    for net, weights in [(RBFClassifier(4), y > 0), (RBFClassifier(4, class_weight={0: 0}), None)]:
-        assert rbfnet.dask.fit(net, X, y, weights, sample_size=200).classes_.tolist() == [1, 2]
+def test_a_class_of_no_weight_keeps_its_column():
+    X, y = blobs(2000, 3)
+    lazy_X, lazy_y = (da.from_array(each[np.argsort(y)], 500) for each in (X, y))
+    for net, weights in [(RBFClassifier(4), lazy_y > 0), (RBFClassifier(4, class_weight={0: 0}), None)]:
+        assert rbfnet.dask.fit(net, lazy_X, lazy_y, weights, sample_size=200).classes_.tolist() == [0, 1, 2]
+        assert net.predict_proba(X)[:, 0].mean() < 0.01 and net.score(X[y > 0], y[y > 0]) > 0.9
+
+
+def keyed_table():
+    X, y = wave(2000)
+    return pd.DataFrame(X, columns=[*"abc"]).assign(y=y, w=1 + y**2, key=np.arange(2000) * 7 % 40, idle=0.0)
+
+
+REORDERINGS = {
+    "shuffle": lambda frame, _: frame.shuffle("key"),
+    "set_index": lambda frame, _: frame.set_index("key"),
+    "sort_values": lambda frame, _: frame.sort_values("key"),
+    "merge": lambda frame, _: frame.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(40)}), 4), on="key", broadcast=False
+    ),
+    "parquet": lambda frame, folder: frame.to_parquet(folder) or dd.read_parquet(folder),
+}
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "processes"])
+@pytest.mark.parametrize("step", REORDERINGS)
+def test_columns_of_one_frame_stay_paired(step, scheduler, cluster, tmp_path):
+    table = keyed_table()
+    expected = given_layer().fit(table[[*"abc"]], table.y, table.w).predict(table[[*"abc"]])
+    with dask.config.set(scheduler=cluster if scheduler == "processes" else scheduler):
+        lazy = REORDERINGS[step](dd.from_pandas(table, 6), tmp_path)
+        net = rbfnet.dask.fit(given_layer(), lazy[[*"abc"]] * 1, lazy.y, lazy.w, sample_size=300)
+    np.testing.assert_allclose(net.predict(table[[*"abc"]]), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["disk", "p2p"])
+def test_parts_that_are_shuffled_apart_are_refused(method):
+    lazy = dd.from_pandas(keyed_table(), 6).shuffle("key", shuffle_method=method)
+    for X, y in (lazy[[*"abc"]].values, lazy.y.values), (lazy[[*"abc"]], np.zeros(2000)):
+        with pytest.raises(ValueError, match="must come from one shuffle"):
+            rbfnet.dask.fit(given_layer(), X, y)
+
+
+def test_workers_tell_two_fits_apart(cluster):
+    X, y = wave(200)
+    first, second = (given_layer().fit(X, y + shift) for shift in (0, 100))
+    lazy = [
+        da.from_array(X, 100).map_blocks(net.predict, drop_axis=1, dtype=float) for net in (first, second)
+    ]
+    assert (lazy[1] - lazy[0]).mean().compute(scheduler=cluster) == pytest.approx(100)
 
 
 def test_predict_computes_nothing_until_asked_and_keeps_float32():

@@ -81,13 +81,11 @@ def test_ill_conditioned_streams_are_exact_too(first, sigma, ridge):
 
 
 @pytest.mark.parametrize("params", [{}, {"solver": "gradient", "refine": False}, {"normalize": "counts"}])
-def test_after_a_default_fit_the_layer_stays_and_the_weights_are_exact(params, rng):
+def test_after_a_default_fit_the_weights_are_exact(params, rng):
     X, y = wave(3000)
     weights = 1e5 * rng.random(len(X))
     net = RBFNetwork(12, **params).fit(X[:500], y[:500], weights[:500])
-    centers = net.centers_
     net.partial_fit(X[500:], y[500:], weights[500:])
-    np.testing.assert_array_equal(net.centers_, centers)
     A = net.transform(X)
     if net.counts_ is not None:
         A = A * net.counts_ / (A @ net.counts_)[:, None]
@@ -133,12 +131,20 @@ def test_a_pickle_holds_no_rows_and_does_not_grow():
     assert net.transform(X[-1:]).tobytes()[:16] not in data
 
 
-def test_a_file_without_sums_says_so(tmp_path):
-    X, y = wave(1100)
-    RBFNetwork(centers=X, sigma=0.3, ridge=1).fit(X, y).save(tmp_path / "net.rbf")
-    assert (tmp_path / "net.rbf").stat().st_size < 200_000
-    with pytest.raises(ValueError, match="without them"):
-        rbfnet.load(tmp_path / "net.rbf").partial_fit(X, y)
+@pytest.mark.parametrize("resumable", [None, False, True])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_file_has_the_sums_only_if_asked_or_streamed(tmp_path, method, resumable):
+    X, y = wave(100)
+    getattr(given_layer(), method)(X, y).save(tmp_path / "first.rbf", resumable)
+    rbfnet.load(tmp_path / "first.rbf").save(tmp_path / "again.rbf")
+    has_sums = [b"sums/" in (tmp_path / name).read_bytes() for name in ("first.rbf", "again.rbf")]
+    is_streamed = method == "partial_fit" and resumable is not False
+    assert has_sums == [is_streamed or resumable is True, is_streamed]
+    if not has_sums[0]:
+        with pytest.raises(ValueError, match="without them"):
+            rbfnet.load(tmp_path / "first.rbf").partial_fit(X, y)
+        with pytest.raises(ValueError, match="without them"):
+            rbfnet.load(tmp_path / "first.rbf").save(tmp_path / "again.rbf", resumable=True)
 
 
 @pytest.mark.parametrize("size", [4, 5000])
@@ -277,8 +283,8 @@ def test_a_streamed_classifier_keeps_a_given_ridge(ridge, n_first):
     assert net.ridge_ == ridge and net.score(X, y) > 0.85
 
 
-def test_rows_of_a_dropped_class_may_come_again():
+def test_rows_of_a_class_of_no_weight_may_come_again():
     X, y = blobs(300, 3)
     for net, weights in [(RBFClassifier(4), y > 0), (RBFClassifier(4, class_weight={0: 0}), None)]:
         net.fit(X, y, weights).partial_fit(X, y, sample_weight=weights)
-        assert net.classes_.tolist() == [1, 2] and net.score(X[y > 0], y[y > 0]) > 0.9
+        assert net.classes_.tolist() == [0, 1, 2] and net.score(X[y > 0], y[y > 0]) > 0.9

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
+import rbfnet
 from rbfnet import Model, RBFClassifier
 from tests import reference
 
@@ -175,13 +176,18 @@ def test_bad_class_weights_are_named(class_weight):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
-def test_a_class_of_no_weight_is_dropped(rng, n_classes):
+def test_a_class_of_no_weight_keeps_its_column(rng, n_classes, tmp_path):
     X, codes = blobs(rng, [25] * n_classes)
-    kept, options = codes != 1, dict(n_centers=6, max_iter=20)
-    expected = fit(X[kept], codes[kept], **options)
+    kept, options, queries = codes != 1, dict(n_centers=6, max_iter=20, degree=1), np.r_[X, 1e4 * X]
+    expected = np.insert(fit(X[kept], codes[kept], **options).predict_proba(queries), 1, 0, axis=1)
     for net in (fit(X, codes, kept, **options), fit(X, codes, class_weight={1: 0}, **options)):
-        assert_array_equal(net.classes_, expected.classes_)
-        assert_allclose(net.predict_proba(X), expected.predict_proba(X), atol=1e-6)
+        assert_array_equal(net.classes_, range(n_classes))
+        assert_allclose(net.predict_proba(queries), expected, atol=1e-6)
+        assert not net.predict_proba(queries.astype(np.float32))[:, 1].any()
+        assert_array_equal(net.model_.predict(X), net.decision_function(X))
+    fit(X, codes, kept, **options).save(tmp_path / "net.rbf", resumable=True)
+    resumed = rbfnet.load(tmp_path / "net.rbf").partial_fit(X, codes)
+    assert resumed.predict_proba(X[~kept])[:, 1].mean() > 0.05
 
 
 def test_target_error_is_that_of_the_probabilities(rng):

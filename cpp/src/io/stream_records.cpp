@@ -95,6 +95,7 @@ void put_stream(Archive& archive, const stream::Learner& learner) {
   const auto& [degree, ridge, revises_ridge, n_classes, weight_unit] = learner.problem().settings;
   put_statistics(archive, learner.total());
   archive.put("stream/target_origin", as_row(learner.problem().regressors.target_origin()));
+  archive.put("stream/center", learner.center());
   archive.put("stream/degree", Matrix<double>(1, 1, degree));
   archive.put("stream/ridge", Matrix<double>(1, 1, ridge));
   archive.put("stream/revises_ridge", Matrix<double>(1, 1, revises_ridge));
@@ -118,7 +119,12 @@ stream::Stream get_stream(const Archive& archive, const model::Model& model, Exe
                 equations.n_unpenalized == n_tail && std::ssize(origin) == k && settings.weight_unit > 0 &&
                 (!settings.n_classes || settings.n_classes == std::max<Index>(k, 2)),
             "the sums must belong to the model");
-    return stream::resume(model, settings, std::move(origin), std::move(sums), executor);
+    Matrix<double> center =
+        archive.has("stream/center") ? archive.numbers("stream/center") : Matrix<double>();
+    require(center.empty() ||
+                (center.rows() == equations.moments.rows() && center.cols() == k && all_finite(center)),
+            "stream/center must be finite, and belong to the model");
+    return stream::resume(model, settings, std::move(origin), std::move(sums), std::move(center), executor);
   });
 }
 

@@ -58,6 +58,8 @@ class Learner : public std::enable_shared_from_this<Learner> {
   const Problem& problem() const { return *problem_; }
   const Statistics& total() const { return total_; }
 
+  // The coefficients about which `total` is expanded, if it is an expansion.
+  virtual Matrix<double> center() const { return {}; }
   virtual Index batch_size() const = 0;  // the rows that make `with_rows` efficient
   virtual Pointer with_rows(const data::Samples& samples, Executor& executor) const = 0;
   // For workers: each summarises its own rows, and the merged results come back through `with_statistics`.

@@ -22,6 +22,7 @@ class SoftmaxLearner final : public Learner {
   SoftmaxLearner(std::shared_ptr<const Problem> problem, Statistics total, Matrix<double> center)
       : Learner(std::move(problem), std::move(total)), center_(std::move(center)) {}
 
+  Matrix<double> center() const override { return center_; }
   Index batch_size() const override { return chunk_size() / 2; }
 
   Pointer with_rows(const data::Samples& samples, Executor& executor) const override {

@@ -39,12 +39,12 @@ Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOpti
 }
 
 Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,
-              Statistics total, Executor& executor) {
+              Statistics total, Matrix<double> center, Executor& executor) {
   Problem problem =
       pose(model.units(), model.readout(), model.encoder(), settings, std::move(target_origin), executor);
   if (!settings.n_classes) return Stream(least_squares_learner(std::move(problem), std::move(total)));
-  const Matrix<double> center = problem.regressors.coefficients(model.readout());
-  return Stream(softmax_learner(std::move(problem), std::move(total), center));
+  if (center.empty()) center = problem.regressors.coefficients(model.readout());
+  return Stream(softmax_learner(std::move(problem), std::move(total), std::move(center)));
 }
 
 Stream restart(const Problem& problem, bool with_r_factor) {

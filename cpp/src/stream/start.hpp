@@ -10,9 +10,9 @@ namespace rbfnet::stream {
 Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOptions& options,
              Executor& executor);
 
-// From the parts that a file holds. `model` is the solution of `total`.
+// From the parts that a file holds. Without a `center`, a classifier is expanded about `model`.
 Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,
-              Statistics total, Executor& executor);
+              Statistics total, Matrix<double> center, Executor& executor);
 
 // On the same hidden layer and no rows: for the same regression, or for classes.
 Stream restart(const Problem& problem, bool with_r_factor);

@@ -47,7 +47,7 @@ def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
 def weighted_classes(
     labels: NDArray[Any], n_rows: int, sample_weight: ArrayLike | None, class_weight: object = None
 ) -> tuple[NDArray[Any], Numbers, Floats | None]:
-    """The sorted classes that have any weight, each row's position among them, and each row's weight."""
+    """The sorted classes, each row's position among them, and each row's weight."""
     classes = sorted_classes(labels)
     # A measured quantity passed by mistake shows as fractions, most of which occur once.
     if classes.dtype.kind == "f" and (classes % 1).any() and 2 * len(classes) > len(labels):
@@ -66,8 +66,21 @@ def weighted_classes(
         weights, totals = weights * factors[codes], totals * factors
         if not totals.any():
             raise ValueError(f"class_weight must leave some class a positive weight, but is {class_weight}")
-    positions = np.maximum(np.cumsum(totals > 0) - 1, 0).astype(codes.dtype)
-    return classes[totals > 0], positions[codes], weights
+    return classes, codes, weights
+
+
+def present_classes(
+    codes: Numbers, weights: Floats | None, n_classes: int
+) -> tuple[NDArray[np.bool_], Numbers]:
+    """Whether each class has any weight, and each row's position among those that have."""
+    is_present = np.zeros(n_classes, bool)
+    if weights is not None:
+        weights = checked_weights(weights, len(codes))
+    for block in row_blocks(len(codes), 1):
+        is_present[codes[block] if weights is None else codes[block][weights[block] > 0]] = True
+    if is_present.all():
+        return is_present, codes
+    return is_present, np.maximum(np.cumsum(is_present) - 1, 0).astype(codes.dtype)[codes]
 
 
 def weighted_codes(

@@ -66,6 +66,7 @@ class Model(Storable, stored_as="Model"):
             bool(normalize),
             None if counts is None else as_shaped(counts, "counts", (m,)),
             as_name(link, "link"),
+            None,
         )
         if not isinstance(encoder, Encoder | None):
             raise TypeError(f"encoder must be an Encoder or None, but is a {type(encoder).__name__}")

@@ -12,7 +12,7 @@ from .._estimator.mixins import Supervised
 from .._io.estimator import StorableEstimator
 from .model import Model
 
-_STORED = ("report_", "ridge_", "n_iter_", "feature_names_in_", "classes_", "_target_names_")
+_STORED = ("report_", "ridge_", "n_iter_", "feature_names_in_", "classes_", "_target_names_", "_has_streamed")
 
 
 def of_model(name: str) -> Any:

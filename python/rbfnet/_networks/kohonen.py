@@ -149,6 +149,13 @@ class KohonenMap(StorableEstimator, stored_as="KohonenMap"):
         core = self._trained()
         return core.counts.reshape(core.shape)
 
+    def _store_fit(self, archive: _core.Archive, fitted: dict[str, Any]) -> dict[str, Any]:
+        """The mean of one or two rows would give them away, so the file has the unit's weight for it."""
+        stored = super()._store_fit(archive, fitted)
+        state = stored["map"]
+        state["means"] = np.where(state["counts"][:, None] < 3, state["weights"], state["means"])
+        return stored
+
     def _trained(self) -> _core.KohonenMap:
         trained: _Map = self._fitted()["_map_"]
         return trained.core

@@ -5,26 +5,12 @@ import time
 from typing import Any, Self
 
 from .. import _core
-from .._data.inputs import Floats, Numbers
+from .._model.classes import score_shape
 from .._model.model import Model
 from .._model.uncertainty import Uncertainty
+from .block import Block
 
 _SOLVED = ("model_", "report_", "ridge_", "_uncertainty")
-
-
-@dataclasses.dataclass(frozen=True)
-class Block:
-    """Rows as the core takes them."""
-
-    rows: Numbers
-    targets: Numbers
-    weights: Floats | None
-
-    def is_void(self) -> bool:
-        """Whether it is a valid block that adds nothing."""
-        if len(self.targets) != len(self.rows):
-            return False
-        return len(self.rows) == 0 or (self.weights is not None and not self.weights.any())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,19 +18,21 @@ class Stream:
     core: _core.Stream
     last: dict[str, Any]  # the attributes of the last solution
     n_solved: int  # and its rows
+    is_solved: bool = True  # whether those are all
 
     @classmethod
     def following(cls, core: _core.Stream, fitted: dict[str, Any]) -> Self:
         return cls(core, {name: fitted[name] for name in _SOLVED}, core.n_rows)
 
     def with_core(self, core: _core.Stream) -> Self:
-        return dataclasses.replace(self, core=core)
+        return dataclasses.replace(self, core=core, is_solved=False)
 
     def with_block(self, block: Block, n_threads: int) -> Self:
         return self.with_core(self.core.with_rows(block.rows, block.targets, block.weights, n_threads))
 
-    def solve(self, n_threads: int) -> dict[str, Any]:
-        """The estimator's attributes."""
+    def solved(self, n_threads: int) -> Self:
+        if self.is_solved:
+            return self
         start, n_classes, last = time.perf_counter(), self.core.n_classes, self.last
         before = last["_uncertainty"]._core if n_classes is None else None
         model, uncertainty, news, core = self.core.solve(before, self.n_solved, n_threads)
@@ -56,7 +44,11 @@ class Stream:
             "ridge_": news["ridge"],
             "_uncertainty": uncertainty and Uncertainty(uncertainty),
         }
-        return {"_stream": self.following(core, fitted), **fitted}
+        return self.following(core, fitted)
+
+    def attributes(self) -> dict[str, Any]:
+        """Those of the estimator, once it is solved."""
+        return {"_stream": self, "n_iter_": self.last["report_"]["n_iter"], **self.last}
 
     def __reduce__(self) -> tuple[Any, ...]:
         archive = _core.Archive()
@@ -71,8 +63,4 @@ class Stream:
 def unsolved(state: dict[str, Any], stream: Stream) -> dict[str, Any]:
     """An estimator's attributes with a new stream, and without those that it outdates."""
     kept = {name: value for name, value in state.copy().items() if name not in _SOLVED}
-    return {**kept, "_stream": stream, "_has_streamed": True}
-
-
-def score_shape(n_classes: int | None) -> tuple[int, ...]:
-    return (n_classes,) if n_classes and n_classes > 2 else ()
+    return {**kept, "_stream": stream}

@@ -18,11 +18,13 @@ from .._data.inputs import (
     as_threads,
     result_type,
 )
-from .._data.labels import as_labels, sorted_classes, weighted_classes, weighted_codes
+from .._data.labels import as_labels, present_classes, sorted_classes, weighted_classes, weighted_codes
 from .._estimator.mixins import Classifier
 from .._estimator.parameters import with_parameters
+from .._model.classes import score_shape, with_absent_scores
 from .._model.units import for_each_block
-from .._stream.stream import Block, score_shape, unsolved
+from .._stream.block import Block
+from .._stream.stream import Stream
 from .network import Network
 
 
@@ -47,14 +49,17 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to the labels `y`. Sample weights multiply the loss, and rows of weight 0 are dropped."""
+        """Fit to the labels `y`. Sample weights multiply the loss; a class of none has probability 0."""
         self._require_targets(y)
         rows = as_table(X, "X", as_numbers)
         classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
-        # A single class has nothing to tell apart, and is fitted as the constant score 0.
-        n_classes = len(classes) if len(classes) > 1 else None
-        fitted = self._train(Block(rows, codes, weights), n_classes, score_shape(n_classes))
-        self._commit(X, rows.shape[1], classes_=classes, **fitted)
+        block = Block(rows, codes, weights)
+        fitted, is_present = self._train_present(block, len(classes))
+        if not is_present.all():
+            stream = self._for_all_classes(fitted["_stream"], block, len(classes))
+            fitted |= {"model_": with_absent_scores(fitted["model_"], is_present), "_uncertainty": None}
+            fitted["_stream"] = Stream.following(stream.solved(as_threads(self.n_threads)).core, fitted)
+        self._commit_fit(X, block, classes_=classes, **fitted)
         return self
 
     def partial_fit(
@@ -64,7 +69,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Add rows to the fit. The hidden layer of the first fit stays, and the weights follow all rows.
+        """Add rows to the fit. The network is renewed if later rows outgrow it.
 
         The first call needs `classes`, every label that will ever come, unless `fit` came before it.
         A block that raises changes nothing.
@@ -89,17 +94,33 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         self, X: ArrayLike, y: ArrayLike, classes: NDArray[Any], sample_weight: ArrayLike | None
     ) -> bool:
         self._require_targets(y)
-        rows, n_threads = as_table(X, "X", as_numbers), as_threads(self.n_threads)
-        block = self._labelled(rows, y, sample_weight, classes)
-        present, codes, weights = weighted_classes(block.targets, len(rows), block.weights)
-        n_present = len(present) if len(present) > 1 else None
-        params = self._unsupervised(len(rows)) if len(present) == 1 < len(classes) else {}
-        fitted = self._train(Block(rows, codes, weights), n_present, score_shape(n_present), **params)
-        if len(present) < len(classes):  # only its hidden layer is of use
-            stream = fitted["_stream"]
-            stream = stream.with_core(stream.core.restart_for_classes(len(classes), n_threads))
-            fitted = unsolved(fitted, stream.with_block(block, n_threads))
-        return self._commit_first_block(X, rows.shape[1], classes_=classes, **fitted)
+        block = self._labelled(as_table(X, "X", as_numbers), y, sample_weight, classes)
+        return self._commit_first_block(X, block, classes_=classes)
+
+    def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
+        n_classes = len(state["classes_"])
+        fitted, is_present = self._train_present(block, n_classes, is_first_block=True)
+        stream: Stream = fitted["_stream"]
+        return stream if is_present.all() else self._for_all_classes(stream, block, n_classes)
+
+    def _train_present(
+        self, block: Block, n_classes: int, is_first_block: bool = False
+    ) -> tuple[dict[str, Any], NDArray[np.bool_]]:
+        """A fit of the classes that have any weight, and which those are."""
+        is_present, codes = present_classes(block.targets, block.weights, n_classes)
+        # A single class has nothing to tell apart, and is fitted as the constant score 0.
+        count = int(is_present.sum()) if is_present.sum() > 1 else None
+        params = self._unsupervised(len(block.rows)) if is_first_block and not count and n_classes > 1 else {}
+        return self._train(
+            Block(block.rows, codes, block.weights), count, score_shape(count), **params
+        ), is_present
+
+    def _for_all_classes(self, stream: Stream, block: Block, n_classes: int) -> Stream:
+        """On the same hidden layer, and able to learn the classes that `block` lacks."""
+        n_threads = as_threads(self.n_threads)
+        return stream.with_core(stream.core.restart_for_classes(n_classes, n_threads)).with_block(
+            block, n_threads
+        )
 
     def _unsupervised(self, n_rows: int) -> dict[str, Any]:
         """Parameters for rows of one class, which say nothing about the size or the widths that will do."""

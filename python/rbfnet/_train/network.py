@@ -1,5 +1,6 @@
 """What the regressor and the classifier share: parameters, the call into the core, fitted attributes."""
 
+import copy
 import threading
 import warnings
 from abc import abstractmethod
@@ -9,18 +10,20 @@ from typing import Any, Literal, Self
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._data.inputs import Floats, as_threads
+from .._data.inputs import Floats, as_flag, as_threads
 from .._estimator.parameters import with_parameters
 from .._estimator.transformer import Transformer
+from .._io.storage import Path
 from .._model.model import Model, Normalize
 from .._model.modeled import Modeled, of_model
 from .._model.uncertainty import Uncertainty
 from .._model.units import evaluate_units
-from .._stream.stream import Block, Stream, unsolved
+from .._stream.block import Block
+from .._stream.renewal import WHEN_SOLVING, WHILE_ADDING, Renewal
+from .._stream.stream import Stream, unsolved
 from .options import core_options
 
 _COMMITTING = threading.Lock()
-_MOST_CENTERS_TO_SAVE_SUMS = 1024  # 4 MB
 
 
 class _Solved:
@@ -40,6 +43,7 @@ class _Fitted(Modeled, Transformer):
     report_: dict[str, Any] = _Solved()  # type: ignore[assignment]
     ridge_: float = _Solved()  # type: ignore[assignment]
     n_iter_: int
+    _warns = True
     bias_ = of_model("bias")
     linear_ = of_model("linear")
     inv_cov_ = of_model("inv_cov")
@@ -78,7 +82,7 @@ class Network(_Fitted):
         core, uncertainty, report, stream, messages = _core.fit(
             block.rows, block.targets, block.weights, n_classes, options, as_threads(self.n_threads)
         )
-        for message in messages:
+        for message in messages if self._warns else ():
             warnings.warn(message, stacklevel=3)
         fitted = {
             "model_": Model._wrap(core, output_shape),
@@ -87,7 +91,7 @@ class Network(_Fitted):
             "n_iter_": report["n_iter"],
             "_uncertainty": uncertainty and Uncertainty(uncertainty),
         }
-        return {**fitted, "_stream": Stream.following(stream, fitted), "_has_streamed": False}
+        return {**fitted, "_stream": Stream.following(stream, fitted)}
 
     @abstractmethod
     def _block(
@@ -95,48 +99,102 @@ class Network(_Fitted):
     ) -> Block:
         """More rows for the fit in `state`."""
 
-    def _commit_first_block(self, X: ArrayLike, n_features: int, **fitted: Any) -> bool:
+    @abstractmethod
+    def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
+        """The stream of a fit to first rows, ready for any others. `state` has a classifier's classes."""
+
+    def _commit_fit(self, X: object, block: Block, **fitted: Any) -> None:
+        renewal = Renewal.following(fitted["_stream"], self._options(), block)
+        self._commit(X, block.rows.shape[1], **{"_has_streamed": False, "_renewal_": renewal, **fitted})
+
+    def _commit_first_block(self, X: object, block: Block, **known: Any) -> bool:
         """Start a stream, unless another thread has done so in the meantime."""
+        fitted = self._begin(block, known).solved(as_threads(self.n_threads)).attributes()
         with _COMMITTING:
             is_first = "n_features_in_" not in vars(self)
             if is_first:
-                self._commit(X, n_features, **fitted | {"_has_streamed": True})
+                self._commit_fit(X, block, **known, **fitted, _has_streamed=True)
         return is_first
+
+    def _options(self) -> dict[str, Any]:
+        """The parameters that a fit reads, which a subclass may hide from `get_params`."""
+        return {name: vars(self)[name] for name in self._parameters.__dataclass_fields__}  # type: ignore[attr-defined]
+
+    def _begin_anew(self, parameters: dict[str, Any], block: Block) -> Stream:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(parameters, n_threads=self.n_threads, _warns=False)
+        return twin._begin(block, vars(self))
 
     def _extend(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         """Add rows to the sums, and leave the weights to be solved when they are needed."""
         self._require_targets(y)
+        n_threads = as_threads(self.n_threads)
         while True:
             state = self.__dict__
             if "_stream" not in state:
                 raise ValueError(
                     "partial_fit needs the sums over the earlier rows, but this network was loaded from "
-                    "a file without them; fit it again"
+                    "a file without them; save it with resumable=True, or fit it again"
                 )
-            block = self._block(X, y, sample_weight, state)
+            block, before = self._block(X, y, sample_weight, state), state.copy()
             if block.is_void():
                 return
-            stream = state["_stream"].with_block(block, as_threads(self.n_threads))
+            stream = before["_stream"].with_block(block, n_threads)
+            if "_renewal_" not in before:
+                before["_renewal_"] = Renewal.following(before["_stream"], self._options(), None)
+            if renewal := before["_renewal_"]:
+                newest, renewal = (renewal.reservoir, block), renewal.with_block(block, before["_stream"])
+                if renewal.is_due(WHILE_ADDING):
+                    stream, renewal = renewal.review(stream, self._begin_anew, n_threads, newest)
             with _COMMITTING:
                 if self.__dict__ is state:  # otherwise another thread's rows came first
-                    self.__dict__ = unsolved(state, stream)
+                    self.__dict__ = unsolved(before, stream) | {"_renewal_": renewal, "_has_streamed": True}
                     return
 
     def _fitted(self) -> dict[str, Any]:
         state = self.__dict__
         if "model_" not in state:
-            state = super()._fitted()
-            state.update(state["_stream"].solve(as_threads(self.n_threads)))
+            state, n_threads = super()._fitted(), as_threads(self.n_threads)
+            before, changed = state.copy(), {}
+            stream, renewal = before["_stream"], before.get("_renewal_")
+            if renewal and renewal.is_due(WHEN_SOLVING):
+                stream, changed["_renewal_"] = renewal.review(stream, self._begin_anew, n_threads)
+            state.update(changed | stream.solved(n_threads).attributes())
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._fitted() if "_stream" in vars(self) else vars(self)
+        """A pickle holds no sample of the rows."""
+        state = self._fitted() if "_stream" in vars(self) else vars(self)
+        return {name: value for name, value in state.items() if name != "_renewal_"}
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(self._fitted() if "_stream" in vars(self) else vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(twin.__getstate__(), memo))
+        return twin
+
+    def save(self, path: Path, resumable: bool | None = None) -> None:
+        """Write a file that `rbfnet.load` and the C API read. An old file is replaced in one step.
+
+        With `resumable`, it holds the sums that `partial_fit` needs to go on, from which the rows of a small
+        table can be worked out. By default they are written only if `partial_fit` made the network.
+        """
+        saved = copy.copy(self)
+        state = saved._fitted()
+        if not (state.get("_has_streamed") if resumable is None else as_flag(resumable, "resumable")):
+            state.pop("_stream", None)
+        elif "_stream" not in state:
+            raise ValueError("resumable needs the sums, but this network was loaded from a file without them")
+        super(Network, saved).save(path)
 
     def _store_own(self, archive: _core.Archive, state: dict[str, Any]) -> None:
         if state.get("_uncertainty"):
             state["_uncertainty"].store(archive)
-        is_small = state["model_"]._core.units.count <= _MOST_CENTERS_TO_SAVE_SUMS
-        if "_stream" in state and (is_small or state["_has_streamed"]):
+        if "_stream" in state:
             state["_stream"].core.put(archive)
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
@@ -148,7 +206,8 @@ class Network(_Fitted):
         is_regression = core.n_classes is None if core else n_classes == 0  # a single class is fitted as one
         state["_uncertainty"] = Uncertainty.restore(archive, n_outputs) if is_regression else None
         if core:
-            state.update(_stream=Stream.following(core, state), _has_streamed=True)
+            state["_stream"] = Stream.following(core, state)
+        state["_has_streamed"] = bool(core and state.get("_has_streamed"))
 
     def transform(self, X: ArrayLike) -> Floats:
         """The (n, m) activations of the hidden layer, before any normalisation."""

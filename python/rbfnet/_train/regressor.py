@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from .._data.inputs import Floats, Numbers, as_columns, as_numbers, as_sample_weights, as_table, as_threads
 from .._estimator.mixins import Regressor, named_targets, require_same_targets
-from .._stream.stream import Block, unsolved
+from .._stream.block import Block
+from .._stream.stream import Stream
 from .network import Network
 
 
@@ -51,13 +52,13 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         self._require_targets(y)
         block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
         fitted = self._train(block, None, block.targets.shape[1:])
-        self._commit(X, block.rows.shape[1], **fitted, **named_targets(y))
+        self._commit_fit(X, block, **fitted, **named_targets(y))
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Add rows to the fit. The first fit's hidden layer stays, and the weights are those of all rows.
+        """Add rows to the fit. A hidden layer that was learned is renewed if later rows outgrow it.
 
-        They are solved when next needed, so small blocks are cheap. A block that raises changes nothing.
+        The weights are solved when next needed. A block that raises changes nothing.
         """
         if "n_features_in_" in vars(self) or not self._start(X, y, sample_weight):
             self._extend(X, y, sample_weight)
@@ -65,17 +66,18 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
 
     def _start(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> bool:
         self._require_targets(y)
-        block, n_threads = (
-            _as_block(as_table(X, "X", as_numbers), y, sample_weight),
-            as_threads(self.n_threads),
+        block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
+        return self._commit_first_block(X, block, **named_targets(y))
+
+    def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
+        shape = (
+            state["_stream"].last["model_"]._output_shape if "_stream" in state else block.targets.shape[1:]
         )
-        fitted = self._train(block, None, block.targets.shape[1:])
-        stream = fitted["_stream"]
-        if not stream.core.has_r_factor and stream.core.needs_r_factor(len(block.rows), n_threads):
-            fitted = unsolved(
-                fitted, stream.with_core(stream.core.restart(True)).with_block(block, n_threads)
-            )
-        return self._commit_first_block(X, block.rows.shape[1], **fitted, **named_targets(y))
+        stream: Stream = self._train(block, None, shape)["_stream"]
+        n_threads = as_threads(self.n_threads)
+        if stream.core.has_r_factor or not stream.core.needs_r_factor(len(block.rows), n_threads):
+            return stream
+        return stream.with_core(stream.core.restart(True)).with_block(block, n_threads)
 
     def _block(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
