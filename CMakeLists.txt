@@ -63,22 +63,26 @@ function(add_kernels isa)
   add_library(rbfnet_${isa} OBJECT cpp/src/kernels/simd/table.cpp)
   target_include_directories(rbfnet_${isa} PRIVATE cpp/src)
   target_compile_definitions(rbfnet_${isa} PRIVATE RBFNET_KERNEL_SET=${isa}_kernels)
-  # Lanes stay in registers only if every lambda is inlined, which is more than GCC's budget for one file.
-  set(inline_everything -finline-limit=10000 --param=inline-unit-growth=1000
-                        --param=large-function-growth=1000 --param=large-stack-frame-growth=10000)
-  target_compile_options(rbfnet_${isa} PRIVATE -O3 "$<$<CXX_COMPILER_ID:GNU>:${inline_everything}>" ${ARGN})
+  target_compile_options(rbfnet_${isa} PRIVATE ${ARGN})
   target_link_libraries(rbfnet_${isa} PRIVATE xsimd)
   target_sources(rbfnet_core PRIVATE $<TARGET_OBJECTS:rbfnet_${isa}>)
   set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:rbfnet_${isa}> PARENT_SCOPE)
 endfunction()
 
-add_kernels(baseline)
+# Lanes stay in registers only if every lambda is inlined, which is more than GCC's budget for one file.
+set(inline_everything -finline-limit=10000 --param=inline-unit-growth=1000
+                      --param=large-function-growth=1000 --param=large-stack-frame-growth=10000)
+set(fastest -O3 "$<$<CXX_COMPILER_ID:GNU>:${inline_everything}>")
+add_kernels(baseline ${fastest})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma ${RBFNET_AVX_OPTIONS})
+  add_kernels(avx2 ${fastest} -mavx2 -mfma ${RBFNET_AVX_OPTIONS})
   if(RBFNET_EMULATE_AVX512)
-    add_kernels(avx512 -O1 -Wno-psabi -DXSIMD_WITH_EMULATED=1 "-DXSIMD_DEFAULT_ARCH=xsimd::emulated<512>")
+    # Inlined by force, emulated batches would take many minutes to compile.
+    add_kernels(avx512 -O2 -Wno-psabi -Dalways_inline=hot -Dflatten=hot -DXSIMD_WITH_EMULATED=1
+                "-DXSIMD_DEFAULT_ARCH=xsimd::emulated<512>")
   else()
-    add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma ${RBFNET_AVX_OPTIONS})
+    add_kernels(avx512 ${fastest} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
+                ${RBFNET_AVX_OPTIONS})
   endif()
   # GCC 12 warns about the placeholder operands inside its own AVX-512 intrinsics.
   target_compile_options(rbfnet_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)

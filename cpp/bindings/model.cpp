@@ -2,6 +2,7 @@
 
 #include "convert.hpp"
 #include "model/activations.hpp"
+#include "model/hessian.hpp"
 #include "runtime/host.hpp"
 #include "runtime/names.hpp"
 
@@ -130,6 +131,12 @@ void bind_model(py::module_& module) {
                                             {static_cast<Q*>(data), rows.rows, model.n_outputs() * rows.cols},
                                             executor);
                       });
+           })
+      .def("hessian",
+           [](const model::Model& model, const py::array& X, py::array out, Index n_threads) {
+             evaluate(X, out, n_threads, [&](auto rows, auto results, Executor& executor) {
+               model::write_hessians(model, rows, results, executor);
+             });
            })
       .def("predict", [](const model::Model& model, const py::array& X, py::array out, Index n_threads) {
         evaluate(X, out, n_threads, [&](auto rows, auto results, Executor& executor) {

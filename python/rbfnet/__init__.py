@@ -29,6 +29,7 @@ _HOMES = {
 }
 
 if _typing.TYPE_CHECKING:
+    from . import export as export
     from ._interpolate.interpolator import RBFInterpolator
     from ._interpolate.shepard import Shepard
     from ._networks.ftf import FTFNetwork
@@ -38,7 +39,9 @@ if _typing.TYPE_CHECKING:
     from ._parzen import GRNN, PNN
 else:
 
-    def __getattr__(name: str) -> type:
+    def __getattr__(name: str) -> object:
+        if name == "export":
+            return _importlib.import_module(".export", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'rbfnet' has no attribute {name!r}")
         globals()[name] = getattr(_importlib.import_module(_HOMES[name], __name__), name)

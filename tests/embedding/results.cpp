@@ -58,6 +58,7 @@ void print_all(const std::vector<double>& numbers) {
   print("predict", model.predict(x));
   print("values", model.value_and_gradient(x).values);
   print("gradients", model.value_and_gradient(x).gradients);
+  print("hessians", model.hessian(x));
   print("scores", Model::load("classifier.rbf").predict(x));
 
   rbfnet::KMeansOptions options;

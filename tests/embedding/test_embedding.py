@@ -183,6 +183,7 @@ def test_cpp_gives_the_same_bits_as_python(results, rng, dtype, tmp_path):
         "predict": model.predict(X),
         "values": model.value_and_gradient(X)[0],
         "gradients": model.gradient(X),
+        "hessians": model.hessian(X),
         "scores": classifier.decision_function(X),
         **{name: getattr(clusters, name) for name in ("centers", "labels", "counts")},
         "progress": [clusters.inertia, clusters.n_iter],

@@ -15,7 +15,7 @@ PRINT_ISA = "import rbfnet; print(rbfnet.info()['isa'])"
 
 
 def test_info():
-    assert set(INFO) == {"version", "isa", "available_isas", "n_threads", "compiler"}
+    assert set(INFO) == {"version", "isa", "available_isas", "n_threads", "compiler", "openmp"}
     assert INFO["version"] == rbfnet.__version__
     assert AVAILABLE[-1] == "baseline"
 

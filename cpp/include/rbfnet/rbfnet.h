@@ -67,6 +67,12 @@ int rbfnet_value_and_gradient_f32(const rbfnet_model* model, const float* x, int
                                   int64_t n_features, float* values, int64_t values_len, float* gradients,
                                   int64_t gradients_len, int n_threads);
 
+// `out` receives the n x k x d x d second derivatives.
+int rbfnet_hessian_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,
+                       double* out, int64_t out_len, int n_threads);
+int rbfnet_hessian_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
+                       float* out, int64_t out_len, int n_threads);
+
 // ---- Models from arrays. In these three structs, a member left at zero takes its default.
 
 typedef struct rbfnet_matrix {

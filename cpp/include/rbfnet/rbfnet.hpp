@@ -187,6 +187,14 @@ class Model {
     return result;
   }
 
+  template <class T>
+  std::vector<T> hessian(Rows<T> x, int n_threads = 0) const {
+    auto out = detail::room_for<T>(x.rows, n_outputs() * n_features() * n_features());
+    detail::call<T>(rbfnet_hessian_f32, rbfnet_hessian_f64, handle(), x.data, x.rows, x.cols, out.data(),
+                    detail::length(out), n_threads);
+    return out;
+  }
+
  private:
   template <class Make, class = std::enable_if_t<std::is_invocable_v<Make, rbfnet_model**>>>
   explicit Model(Make make) {

@@ -3,6 +3,7 @@
 #include "capi/barrier.hpp"
 #include "io/file.hpp"
 #include "io/records.hpp"
+#include "model/hessian.hpp"
 
 namespace rbfnet::capi {
 namespace {
@@ -62,6 +63,20 @@ int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_
     require_apart({results, "values"}, {{rows, "x"}});
     require_apart({slopes, "gradients"}, {{rows, "x"}, {results, "values"}});
     model.differentiate(rows, results, slopes, executor);
+  });
+}
+
+template <class Q>
+int hessian(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* out, Index out_len,
+            int n_threads) {
+  return guarded([&] {
+    Executor executor(n_threads);
+    const model::Model& model = model_of(handle);
+    const auto rows = as_queries(model, x, n_rows, n_features);
+    const Index width = element_count(model.n_outputs() * n_features, n_features, "out");
+    const auto results = as_output(out, out_len, n_rows, width, "out");
+    require_apart({results, "out"}, {{rows, "x"}});
+    model::write_hessians(model, rows, results, executor);
   });
 }
 
@@ -128,4 +143,14 @@ int rbfnet_value_and_gradient_f32(const rbfnet_model* model, const float* x, int
                                   int64_t n_features, float* values, int64_t values_len, float* gradients,
                                   int64_t gradients_len, int n_threads) {
   return differentiate(model, x, n_rows, n_features, values, values_len, gradients, gradients_len, n_threads);
+}
+
+int rbfnet_hessian_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,
+                       double* out, int64_t out_len, int n_threads) {
+  return hessian(model, x, n_rows, n_features, out, out_len, n_threads);
+}
+
+int rbfnet_hessian_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
+                       float* out, int64_t out_len, int n_threads) {
+  return hessian(model, x, n_rows, n_features, out, out_len, n_threads);
 }

@@ -150,6 +150,7 @@ struct Kernels {
   SelectionKernels<T> selection;
 };
 
+struct HessianKernels;
 struct PeakKernels;
 struct RmlpKernels;
 struct SpinKernels;
@@ -158,6 +159,7 @@ struct KernelSet {
   Kernels<float> float32;
   Kernels<double> float64;
   StencilKernels stencils;
+  const HessianKernels* hessians;
   const RmlpKernels* rmlp;
   const SpinKernels* spins;
   const PeakKernels* peak;

@@ -109,6 +109,18 @@ class Model(Storable, stored_as="Model"):
         self._core.differentiate(rows, values, gradients, as_threads(n_threads))
         return values, gradients
 
+    def hessian(self, X: ArrayLike, n_threads: int | None = None) -> Floats:
+        """The second derivatives of `predict`: (n, d, d), or (n, k, d, d).
+
+        A unit adds nothing where it has none: on its centre under the linear, exponential and thin-plate
+        bases. Across a hypersphere's edge or a crease of the Manhattan norm, the jump is not counted.
+        """
+        rows = as_table(X, "X")
+        (n, d), k = rows.shape, self._core.n_outputs
+        hessians = new_result((n, k * d * d), rows)
+        self._core.hessian(rows, hessians, as_threads(n_threads))
+        return hessians.reshape(n, *self._output_shape, d, d)
+
     # The parameters, in the shapes that the constructor takes. Each access returns a copy.
 
     @property

@@ -45,6 +45,12 @@ class Modeled(Supervised, StorableEstimator):
         model: Model = state["model_"]
         return model.value_and_gradient(self._queries(X, state), self.n_threads)
 
+    def hessian(self, X: ArrayLike) -> Floats:
+        """The second derivatives: (n, d, d) or (n, k, d, d). `Model.hessian` says what they are at a kink."""
+        state = self._fitted()
+        model: Model = state["model_"]
+        return model.hessian(self._queries(X, state), self.n_threads)
+
     def _store_fit(self, archive: _core.Archive, fitted: dict[str, Any]) -> dict[str, Any]:
         self._store_own(archive, fitted)
         attributes = {name: fitted[name] for name in _STORED if name in fitted}

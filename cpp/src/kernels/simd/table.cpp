@@ -2,6 +2,7 @@
 #include "kernels/simd/backward.hpp"
 #include "kernels/simd/bases.hpp"
 #include "kernels/simd/distance.hpp"
+#include "kernels/simd/hessian.hpp"
 #include "kernels/simd/panel.hpp"
 #include "kernels/simd/peak.hpp"
 #include "kernels/simd/rmlp.hpp"
@@ -44,6 +45,7 @@ constexpr auto kEveryBasis = std::make_integer_sequence<int, kBasisCount>{};
 extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEveryBasis),
                                                       make_kernels<double>(kEveryBasis),
                                                       {pair_squares, orthonormalize, solve_saddles},
+                                                      &kHessianKernels,
                                                       &kRmlpKernels,
                                                       &kSpinKernels,
                                                       &kPeakKernels,
