@@ -1,5 +1,7 @@
 """What the tests of RBFNetwork share."""
 
+import inspect
+
 import numpy as np
 from numpy.testing import assert_allclose
 
@@ -32,6 +34,14 @@ def layer_of(net):
 
 
 def assert_rebuilds(net, X):
+    """From the attributes, unless they say that only the model's own parts will do."""
+    model = net.model_
+    if not hasattr(net, "sigma_"):
+        assert not model.encoder.is_identity or model.basis != net.basis or model.link != "identity"
+        names = inspect.signature(Model).parameters
+        twin = Model(**{name: getattr(model, name) for name in names})
+        assert_allclose(twin.predict(X), model.predict(X), atol=1e-6 * (1 + np.ptp(model.predict(X))))
+        return
     readout = dict(weights=net.weights_, bias=net.bias_, linear=net.linear_, counts=net.counts_)
     arguments = layer_of(net) | readout | {"normalize": net.normalize}
     outputs = net.model_.predict(X)

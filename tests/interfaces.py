@@ -14,6 +14,7 @@ class Interface:
     # What changes no answer beyond rounding: "shift", "scale" (of each column), "rows", "columns".
     ignores: str = ""
     regresses: bool = False
+    takes_missing_cells: bool = False
 
     def __call__(self, X, y, n_threads=1):
         return self.build(X, y, n_threads)
@@ -87,11 +88,13 @@ INTERFACES = {
     "activations": Interface(kernel(rbfnet.activations), "shift rows columns"),
     "kmeans": Interface(clusters, "shift columns"),
     "lstsq": Interface(least_squares, "scale rows columns"),
-    "RBFNetwork": Interface(regressor(rbfnet.RBFNetwork, max_iter=3), regresses=True),
-    "return_std": Interface(with_spread, "shift scale columns"),
-    "partial_fit": Interface(streamed, "shift scale columns", regresses=True),
-    "RBFClassifier": Interface(classifier(rbfnet.RBFClassifier, max_iter=3)),
-    "streamed RBFClassifier": Interface(streamed_classes),
+    "RBFNetwork": Interface(
+        regressor(rbfnet.RBFNetwork, max_iter=3), regresses=True, takes_missing_cells=True
+    ),
+    "return_std": Interface(with_spread, "shift scale columns", takes_missing_cells=True),
+    "partial_fit": Interface(streamed, "shift scale columns", regresses=True, takes_missing_cells=True),
+    "RBFClassifier": Interface(classifier(rbfnet.RBFClassifier, max_iter=3), takes_missing_cells=True),
+    "streamed RBFClassifier": Interface(streamed_classes, takes_missing_cells=True),
     "GRNN": Interface(regressor(rbfnet.GRNN), "shift scale rows", regresses=True),
     "clustered GRNN": Interface(regressor(rbfnet.GRNN, n_centers=8), "shift scale rows", regresses=True),
     "PNN": Interface(classifier(rbfnet.PNN), "shift scale rows"),

@@ -47,6 +47,9 @@ def test_a_value_that_is_not_finite_is_named_by_its_row(interface, value):
     X, y, queries = problem()
     answer, spoiled = interface(X, y), X.copy()
     spoiled[17, 1] = value
+    if np.isnan(value) and interface.takes_missing_cells:
+        assert np.isfinite(interface(spoiled, y)(queries)).all() and np.isfinite(answer(spoiled)).all()
+        return
     for call in (lambda: interface(spoiled, y)(queries), lambda: answer(spoiled)):
         with pytest.raises(ValueError, match="row 17"):
             call()

@@ -41,7 +41,10 @@ void bind_io(py::module_& module) {
              return without_gil(0, [&](Executor& executor) { return io::get_model(archive, executor); });
            })
       .def("put_uncertainty", io::put_uncertainty)
-      .def("get_uncertainty", io::get_uncertainty);
+      .def("get_uncertainty", [](const io::Archive& archive, const model::Model& model) {
+        return without_gil(0,
+                           [&](Executor& executor) { return io::get_uncertainty(archive, model, executor); });
+      });
 }
 
 }  // namespace rbfnet::python

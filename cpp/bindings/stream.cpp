@@ -2,7 +2,7 @@
 #include "source.hpp"
 #include "stream/least_squares.hpp"
 #include "stream/start.hpp"
-#include "train/readout/spread.hpp"
+#include "train/spread/spread.hpp"
 
 namespace rbfnet::python {
 namespace {
@@ -30,7 +30,7 @@ py::tuple solve(const Stream& self, std::optional<model::Uncertainty> uncertaint
       without_gil(n_threads, [&](Executor& executor) { return self.flushed(executor)->solve(executor); });
   if (uncertainty)
     uncertainty = train::revise_uncertainty(*uncertainty, n_rows_before, learner->total().summary.equations,
-                                            learner->total().bounds.ranges(), solution.errors);
+                                            learner->total().bounds, solution.errors);
   const train::Report& report = solution.report;
   const py::dict news("ridge"_a = report.ridge, "validation_error"_a = report.validation_error,
                       "condition"_a = report.condition, "solver"_a = report.solver,

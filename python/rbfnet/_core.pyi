@@ -38,8 +38,9 @@ class Units:
     def without_projection(self) -> Units: ...
 
 class Uncertainty:
-    n_outputs: int
-    def spread(self, X: Floats, n_threads: int, /) -> Floats: ...
+    def spread(
+        self, model: Model, X: Floats, predictions: Floats, out: Floats, n_threads: int, /
+    ) -> None: ...
 
 class Readout:
     def __init__(
@@ -96,7 +97,7 @@ class Archive:
     def put_model(self, model: Model, /) -> None: ...
     def get_model(self) -> Model: ...
     def put_uncertainty(self, uncertainty: Uncertainty, /) -> None: ...
-    def get_uncertainty(self) -> Uncertainty: ...
+    def get_uncertainty(self, model: Model, /) -> Uncertainty: ...
 
 class Statistics:
     def merged(self, other: Statistics, /) -> Statistics: ...
@@ -197,7 +198,10 @@ def fit(
     options: dict[str, Any],
     n_threads: int,
     /,
-) -> tuple[Model, Uncertainty | None, dict[str, Any], Stream, list[str]]: ...
+) -> tuple[Model, Uncertainty | None, dict[str, Any], Stream | None, list[str]]: ...
+def start_after_process(
+    model: Model, nugget: float, X: Numbers, y: Numbers, weights: Floats | None, n_classes: int | None, /
+) -> Stream: ...
 def fit_parzen(
     X: Floats,
     y: Floats,
@@ -205,6 +209,7 @@ def fit_parzen(
     n_classes: int | None,
     sigma: Floats | None,
     n_centers: int | None,
+    warp: bool,
     seed: int,
     n_threads: int,
     /,

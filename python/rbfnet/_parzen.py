@@ -23,6 +23,7 @@ from ._estimator.parameters import with_parameters
 from ._model.classes import with_absent_probabilities
 from ._model.model import Model
 from ._model.modeled import Modeled
+from ._train.options import as_warp
 
 
 @with_parameters
@@ -30,6 +31,7 @@ class _Parzen(Modeled):
     sigma: Literal["auto"] | ArrayLike = "auto"
     n_centers: int | None = None
     _: KW_ONLY
+    warp: Literal["auto", False] = "auto"
     random_state: int | None = 0
     n_threads: int | None = None
 
@@ -41,6 +43,7 @@ class _Parzen(Modeled):
             n_classes,
             _as_widths(self.sigma, rows.shape[1]),
             None if self.n_centers is None else as_integer(self.n_centers, "n_centers"),
+            as_warp(self.warp),
             as_seed(self.random_state),
             as_threads(self.n_threads),
         )
@@ -54,6 +57,7 @@ class GRNN(_Parzen, Regressor, stored_as="GRNN"):
     ----------
     sigma : "auto" (by leave-one-out, on scaled features), or in the units of `X` a number or (1, d)
     n_centers : None for a unit on every row, or the most k-means clusters, each weighted by its size
+    warp : "auto" (skewed features are warped if `sigma` is automatic and that validates better), or False
     random_state : the seed. One seed gives the same bits on any number of threads.
     n_threads : None for the cores that this process may use, or an int
 

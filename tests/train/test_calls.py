@@ -66,8 +66,9 @@ def test_bad_data_is_named_and_leaves_the_last_fit(data):
     X, y = data
     net = fit(X, y, n_centers=5, refine=False)
     before, hole = net.predict(X), np.where(np.arange(200) == 17, np.nan, 1)
+    infinite = X * np.where(np.isnan(hole), np.inf, 1)[:, None]
     for arguments, message in [
-        ((X * hole[:, None], y), "X.*row 17"),
+        ((infinite, y), "X.*infinity in row 17"),
         ((X, y * hole), "y.*row 17"),
         ((X, y, hole), "sample_weight.*17"),
         ((X, y, -np.ones(200)), "sample_weight"),
@@ -81,7 +82,10 @@ def test_bad_data_is_named_and_leaves_the_last_fit(data):
         with pytest.raises(ValueError, match=message):
             net.fit(*arguments)
         assert_array_equal(net.predict(X), before)
-    for rows, message in [(X * hole[:, None], "X.*row 17"), (X[:1, :2], "X has 2 features, .* expecting 3")]:
+    for rows, message in [
+        (infinite, "X.*infinity in row 17"),
+        (X[:1, :2], "X has 2 features, .* expecting 3"),
+    ]:
         for method in (net.predict, net.transform, net.gradient):
             with pytest.raises(ValueError, match=message):
                 method(rows)

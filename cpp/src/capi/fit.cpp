@@ -44,7 +44,7 @@ train::FitOptions to_options(const rbfnet_options& given) {
   options.max_iter = integer_unless_auto(given.max_iter, "max_iter", 1);
   options.seed = given.seed;
   if (given.progress)
-    options.progress = [&given](std::string_view line) {
+    options.progress = [&given](double, std::string_view line) {
       given.progress(std::string(line).c_str(), given.progress_context);
     };
   return options;

@@ -1,6 +1,7 @@
 #include "data/distinct.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "kernels/dispatch.hpp"
 
@@ -11,7 +12,8 @@ DistinctRows::DistinctRows(View<const double> rows) : numbers(rows.rows) {
   const auto hash = [&](Index i) {
     std::uint64_t bits = 0;
     for (Index j = 0; j < rows.cols; ++j) {
-      bits ^= std::bit_cast<std::uint64_t>(rows(i, j) + 0.0);  // the sum turns −0 into 0
+      // The sum turns −0 into 0.
+      if (!std::isnan(rows(i, j))) bits ^= std::bit_cast<std::uint64_t>(rows(i, j) + 0.0);
       bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
       bits ^= bits >> 29;
     }
@@ -19,7 +21,7 @@ DistinctRows::DistinctRows(View<const double> rows) : numbers(rows.rows) {
   };
   const auto are_equal = [&](Index a, Index b) {
     for (Index j = 0; j < rows.cols; ++j)
-      if (rows(a, j) != rows(b, j)) return false;
+      if (rows(a, j) != rows(b, j) && !(std::isnan(rows(a, j)) && std::isnan(rows(b, j)))) return false;
     return true;
   };
   std::vector<Index> slots(std::bit_ceil(std::size_t(2 * rows.rows)), -1);

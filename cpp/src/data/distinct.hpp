@@ -7,7 +7,7 @@
 
 namespace rbfnet::data {
 
-// Numbers the distinct rows of a finite matrix, in the order that they first come.
+// Numbers the distinct rows of a matrix, in the order that they first come. NaN equals NaN.
 struct DistinctRows {
   explicit DistinctRows(View<const double> rows);
 

@@ -104,6 +104,25 @@ Encoder::Encoder(Index n_columns, std::vector<Feature> features, std::vector<Loo
   require(n_coordinates_ > 0, "the encoder must have a coordinate");
 }
 
+Encoder::Pointer Encoder::with_warps(std::span<const std::optional<Warp>> warps) const {
+  std::vector<Feature> features = features_;
+  for (std::size_t f = 0; f < features.size(); ++f) features[f].warp = warps[f];
+  return std::make_shared<Encoder>(n_columns_, std::move(features), lookups_);
+}
+
+Encoder::Pointer Encoder::select(std::span<const Index> coordinates) const {
+  std::vector<Feature> features;
+  std::vector<Lookup> lookups;
+  for (Index place = 0; place < std::ssize(coordinates); ++place) {
+    const Index c = coordinates[place];
+    if (c < std::ssize(features_)) features.push_back(features_[c]);
+    for (const auto& [column, first, knots, values] : lookups_)
+      if (c >= first && c < first + values.cols())
+        lookups.push_back({column, place, knots, Matrix<double>(values.view().col_range(c - first, 1))});
+  }
+  return std::make_shared<Encoder>(n_columns_, std::move(features), std::move(lookups));
+}
+
 bool Encoder::encode_block(const Table& X, double* coordinates) const {
   const Index n = X.rows(), n_features = std::ssize(features_);
   int faults = 0;

@@ -55,6 +55,11 @@ class Encoder {
   bool is_identity() const { return is_identity_; }
   double work_per_row() const { return 40.0 * n_coordinates_ + 100.0 * lookups_.size(); }
 
+  // The same, with warps for those features that have one in `warps`.
+  Pointer with_warps(std::span<const std::optional<Warp>> warps) const;
+  // Only some of the coordinates, in ascending order.
+  Pointer select(std::span<const Index> coordinates) const;
+
   // Calls `use(coordinates, first_row)` in parallel on blocks of up to `most_rows`. It does `work` a row.
   void for_each_block(const Table& X, Index most_rows, double work, Executor& executor,
                       const std::function<void(View<const double>, Index)>& use) const;

@@ -12,7 +12,8 @@ struct Fold {
   Samples training, validation;
 };
 
-// Disjoint sixths of the shuffled rows, with classes dealt evenly: all six on few rows, down to one on many.
+// Disjoint sixths of the shuffled groups, with classes dealt evenly: all six on few rows, down to one on
+// many. A class's only group always trains, and has to validate itself.
 std::vector<Fold> make_folds(const Samples& samples, Random random);
 
 // The weighted loss of every validation row, fold after fold.

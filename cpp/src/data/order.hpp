@@ -18,6 +18,10 @@ inline double order_statistic(std::span<double> values, Index rank) {
 // Of an even number of values, the upper one.
 inline double median(std::vector<double> values) { return order_statistic(values, std::ssize(values) / 2); }
 
+inline double quantile(std::vector<double> values, double share) {
+  return order_statistic(values, std::min(Index(share * (values.size() + 1)), std::ssize(values) - 1));
+}
+
 inline std::vector<double> column(View<const double> matrix, Index col) {
   std::vector<double> values(matrix.rows);
   for (Index i = 0; i < matrix.rows; ++i) values[i] = matrix(i, col);

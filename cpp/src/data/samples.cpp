@@ -44,13 +44,8 @@ Matrix<double> Samples::features() const {
 Matrix<double> Samples::targets(Index first, Index count) const {
   Matrix<double> targets(count, n_outputs());
   CancellationPoll poll;
-  for (Index i = 0; i < count; ++i, poll(targets.cols())) {
-    if (n_classes_ > 2) {
-      targets(i, label(first + i)) = 1;
-    } else {
-      for (Index o = 0; o < targets.cols(); ++o) targets(i, o) = y_(row(first + i), o);
-    }
-  }
+  for (Index i = 0; i < count; ++i, poll(targets.cols()))
+    for (Index o = 0; o < targets.cols(); ++o) targets(i, o) = target(first + i, o);
   return targets;
 }
 
@@ -81,7 +76,7 @@ Samples Samples::with_weights(std::vector<double> weights) const {
 
 Samples Samples::with_groups(std::span<const Index> groups) const {
   std::vector<Index> by_row(X_.rows());
-  for (Index i = 0; i < size(); ++i) by_row[row(i)] = groups[i];
+  for (Index i = 0; i < size(); ++i) by_row[row(i)] = groups[std::ssize(groups) == size() ? i : row(i)];
   Samples grouped = *this;
   grouped.groups_ = std::make_shared<std::vector<Index>>(std::move(by_row));
   return grouped;

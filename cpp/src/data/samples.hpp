@@ -36,6 +36,9 @@ class Samples {
   double total_weight() const;
   double mean_weight() const { return total_weight() / size(); }
   Index label(Index i) const { return Index(y_(row(i), 0)); }
+  double target(Index i, Index output) const {
+    return n_classes_ > 2 ? label(i) == output : y_(row(i), output);
+  }
   // Rows of one group must not validate each other. Without groups, each row is its own.
   bool has_groups() const { return groups_ != nullptr; }
   Index group(Index i) const { return groups_ ? (*groups_)[row(i)] : row(i); }
@@ -65,7 +68,7 @@ class Samples {
   // All rows, or `most` of them at random, in their order. Rare classes keep all their rows, at less weight.
   Samples subsample(Index most, Random& random) const;
   Samples with_weights(std::vector<double> weights) const;
-  // `groups` has a number, not negative, for each of these rows.
+  // `groups` has a number, not negative, for each of these rows, or else for each row of X.
   Samples with_groups(std::span<const Index> groups) const;
   // The same rows of X, seen through another encoder, or through none.
   Samples encoded(Encoder::Pointer encoder) const;

@@ -77,7 +77,8 @@ TargetScaling::TargetScaling(const Samples& samples) {
   const bool is_regression = !samples.has_labels();
   for (Index o = 0; o < k; ++o) {
     deviation.push_back(std::sqrt(variance[o]));
-    origin.push_back(is_regression ? first(0, o) + shift[o] : 0);
+    mean.push_back(first(0, o) + shift[o]);
+    origin.push_back(is_regression ? mean.back() : 0);
     spread.push_back(is_regression && variance[o] > 0 ? deviation.back() : 1);
   }
 }

@@ -30,7 +30,11 @@ struct TargetScaling {
   std::vector<double>
       deviation;  // the same as `spread`, but 0 for a constant target, and measured for classes too
 
+  std::vector<double> mean;  // the same as `origin`, but measured for classes too
+
   double total_variance() const;
+  double unit(Index output) const { return deviation[output] > 0 ? deviation[output] : 1; }
+  double standardize(double y, Index output) const { return (y - mean[output]) / unit(output); }
 };
 
 struct TargetBounds {

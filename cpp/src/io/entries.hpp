@@ -3,6 +3,8 @@
 
 #include "io/archive.hpp"
 
+#include <algorithm>
+
 namespace rbfnet::io {
 
 inline Matrix<double> as_row(const std::vector<double>& values) {
@@ -23,6 +25,19 @@ inline bool get_flag(const Archive& archive, const std::string& name) {
   const double value = get_number(archive, name);
   require(value == 0 || value == 1, name, " must be 0 or 1, but is ", value);
   return value == 1;
+}
+
+// The name goes into error messages, which must stay short and readable.
+inline std::string_view get_name(const Archive& archive, const std::string& name) {
+  const std::string& text = archive.bytes(name);
+  require(text.size() < 64 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }), name,
+          " is not a name");
+  return text;
+}
+
+inline Index as_position(double value) {
+  require(value >= 0 && value < 0x1p31 && value == Index(value), value, " is not a position");
+  return Index(value);
 }
 
 template <class Read>

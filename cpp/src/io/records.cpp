@@ -7,22 +7,6 @@
 #include "runtime/names.hpp"
 
 namespace rbfnet::io {
-namespace {
-
-// The name goes into error messages, which must stay short and readable.
-std::string_view get_name(const Archive& archive, const std::string& name) {
-  const std::string& text = archive.bytes(name);
-  require(text.size() < 64 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }), name,
-          " is not a name");
-  return text;
-}
-
-Index as_position(double value) {
-  require(value >= 0 && value < 0x1p31 && value == Index(value), "the encoder has the position ", value);
-  return Index(value);
-}
-
-}  // namespace
 
 void put_encoder(Archive& archive, const data::Encoder& encoder) {
   Matrix<double> features(std::ssize(encoder.features()), 5), places(std::ssize(encoder.lookups()), 2);
@@ -99,32 +83,6 @@ model::Model get_model(const Archive& archive, Executor& executor) {
     if (archive.has("model/link"))
       readout.link = parse_option<model::Link>("link", get_name(archive, "model/link"), model::kLinkNames);
     return model::Model(std::move(units), std::move(readout), executor, get_encoder(archive));
-  });
-}
-
-void put_uncertainty(Archive& archive, const model::Uncertainty& uncertainty) {
-  const auto& [anchors, radius, noise, deviation, is_bounded] = uncertainty;
-  archive.put("uncertainty/anchors", anchors.centers);
-  archive.put("uncertainty/scales", anchors.sigma);
-  archive.put("uncertainty/radius", Matrix<double>(1, 1, radius));
-  archive.put("uncertainty/noise", as_row(noise));
-  archive.put("uncertainty/deviation", as_row(deviation));
-  archive.put("uncertainty/is_bounded", Matrix<double>(1, 1, is_bounded));
-}
-
-model::Uncertainty get_uncertainty(const Archive& archive) {
-  return blaming_the_file([&] {
-    // Built apart, since GCC 12 destroys a nested aggregate twice if a later member throws.
-    model::Units anchors{archive.numbers("uncertainty/anchors"), archive.numbers("uncertainty/scales")};
-    model::Uncertainty uncertainty{std::move(anchors), get_number(archive, "uncertainty/radius"),
-                                   get_vector(archive, "uncertainty/noise"),
-                                   get_vector(archive, "uncertainty/deviation"),
-                                   get_flag(archive, "uncertainty/is_bounded")};
-    require(uncertainty.noise.size() == uncertainty.deviation.size(),
-            "noise and deviation must have one size");
-    Executor executor(1);
-    static_cast<void>(model::Metric(uncertainty.anchors, executor));
-    return uncertainty;
   });
 }
 

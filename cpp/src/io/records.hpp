@@ -14,6 +14,6 @@ void put_model(Archive& archive, const model::Model& model);
 model::Model get_model(const Archive& archive, Executor& executor);
 
 void put_uncertainty(Archive& archive, const model::Uncertainty& uncertainty);
-model::Uncertainty get_uncertainty(const Archive& archive);
+model::Uncertainty get_uncertainty(const Archive& archive, const model::Model& model, Executor& executor);
 
 }  // namespace rbfnet::io

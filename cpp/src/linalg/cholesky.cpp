@@ -107,4 +107,17 @@ std::vector<double> Cholesky::inverse_diagonal(Executor& executor) const {
   return diagonal;
 }
 
+Panels<double> Cholesky::inverse(Executor& executor) const {
+  const Index n = size();
+  Panels<double> inverse(n, n);
+  const Index lanes = inverse.lanes();
+  for_each_inverse_strip(upper_, executor, [&](Index col, View<double> columns) {
+    upper_.backward(columns.data - col * lanes, col);
+    inverse.put(col, col, columns);
+    if (col + lanes < n)
+      inverse.put(col, col + lanes, columns.row_range(lanes, n - col - lanes).transposed());
+  });
+  return inverse;
+}
+
 }  // namespace rbfnet::linalg

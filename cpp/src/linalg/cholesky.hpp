@@ -28,6 +28,8 @@ class Cholesky {
   double log_determinant() const;
   // The diagonal of M⁻¹, for the work of one more factorisation.
   std::vector<double> inverse_diagonal(Executor& executor) const;
+  // All of M⁻¹, for the work of two.
+  Panels<double> inverse(Executor& executor) const;
 
  private:
   void factorize(Executor& executor);

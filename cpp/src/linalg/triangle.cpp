@@ -89,10 +89,10 @@ void Triangle::forward(double* panel, Index first) const {
   }
 }
 
-void Triangle::backward(double* panel) const {
+void Triangle::backward(double* panel, Index first) const {
   const Kernels<double>& simd = kernels<double>();
   const Index lanes = simd.lanes;
-  for (Index col = round_up(size(), lanes) - lanes; col >= 0; col -= lanes) {
+  for (Index col = round_up(size(), lanes) - lanes; col >= first; col -= lanes) {
     const Index end = std::min(col + lanes, size());
     for (Index i = end - 1; i >= col; --i) {
       double* row = panel + i * lanes;
@@ -100,8 +100,8 @@ void Triangle::backward(double* panel) const {
       simd.product(right, row + lanes, lanes, row, lanes, Update::subtract);
       simd.scale_rows(row, 1, &reciprocals[i], row);
     }
-    simd.product(panels.strip_view(col, {0, col}, end), panel + col * lanes, lanes, panel, lanes,
-                 Update::subtract);
+    simd.product(panels.strip_view(col, {first, col}, end), panel + col * lanes, lanes, panel + first * lanes,
+                 lanes, Update::subtract);
   }
 }
 

@@ -21,8 +21,8 @@ struct Triangle {
 
   // panel ⟵ U⁻ᵀ panel. Rows above `first`, which begins a strip, are taken as zero and not touched.
   void forward(double* panel, Index first = 0) const;
-  // panel ⟵ U⁻¹ panel
-  void backward(double* panel) const;
+  // panel ⟵ U⁻¹ panel, in the rows from `first` on, which begins a strip.
+  void backward(double* panel, Index first = 0) const;
   // `forward` with the diagonal block of `rows` alone, on those rows of the panel.
   void forward_block(Range rows, double* panel) const;
   // One step of it: takes from row `row` the part due to the rows above it in its strip, which begins at

@@ -19,7 +19,7 @@ void validate(const Units& units) {
           ")");
   require_finite(units.projection, "projection");
   require(units.projection.empty() ||
-              (units.projection.cols() == d && units.projection.rows() <= d && inv_cov.empty() &&
+              (units.projection.cols() == d && units.projection.rows() <= d + 1 && inv_cov.empty() &&
                units.norm == Norm::euclidean && sigma.rows() == m && sigma.cols() == units.projection.rows()),
           "a projection must be Euclidean, with a width for each of its axes and each centre");
   require(!units.projection.empty() ||

@@ -2,7 +2,6 @@
 #include "model/model.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -150,21 +149,10 @@ PackedReadout<T>::PackedReadout(const PackedReadout& whole, std::span<const Inde
 template struct PackedReadout<float>;
 template struct PackedReadout<double>;
 
-// Without a lock, which a fork could leave held: threads that race each build one, and the first is kept.
-struct Model::LazyCulling {
-  ~LazyCulling() { delete built.load(); }
-  std::atomic<const Culling*> built = nullptr;
-};
-
 const Culling* Model::culling(Index n_rows, bool in_float32, Executor& executor) const {
   if (!Culling::may_pay(units_, n_rows)) return nullptr;
-  if (!culling_->built) {
-    auto fresh = std::make_unique<const Culling>(units_, readout_, executor);
-    if (const Culling* none = nullptr; culling_->built.compare_exchange_strong(none, fresh.get()))
-      fresh.release();
-  }
-  const Culling* built = culling_->built;
-  return built->pays(n_rows, in_float32) ? built : nullptr;
+  const Culling& built = culling_->get([&] { return Culling(units_, readout_, executor); });
+  return built.pays(n_rows, in_float32) ? &built : nullptr;
 }
 
 Index Model::rows_to_encode(Index n_rows, double work, Executor& executor) const {
@@ -181,6 +169,6 @@ Model::Model(Units units, Readout readout, Executor& executor, data::Encoder::Po
       readout_(std::move(readout)),
       tiers_(make_tiers(units_, readout_, encoder_.get(), executor)),
       packed_({readout_, tiers_.origin()}, {readout_, tiers_.origin()}),
-      culling_(std::make_shared<LazyCulling>()) {}
+      culling_(std::make_shared<Lazy<Culling>>()) {}
 
 }  // namespace rbfnet::model

@@ -8,6 +8,7 @@
 
 #include "data/encoder.hpp"
 #include "model/precision.hpp"
+#include "runtime/lazy.hpp"
 
 namespace rbfnet::model {
 
@@ -105,14 +106,12 @@ class Model {
   template <class Q, class Sink>
   void for_each_block(const Job<Q>& job, Executor& executor, Sink sink) const;
 
-  struct LazyCulling;
-
   data::Encoder::Pointer encoder_;
   Units units_;
   Readout readout_;
   PrecisionTiers tiers_;
   std::tuple<PackedReadout<float>, PackedReadout<double>> packed_;
-  std::shared_ptr<LazyCulling> culling_;
+  std::shared_ptr<Lazy<Culling>> culling_;
 };
 
 }  // namespace rbfnet::model

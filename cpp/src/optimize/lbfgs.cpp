@@ -1,5 +1,6 @@
 #include "optimize/lbfgs.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <optional>
@@ -11,11 +12,15 @@ namespace {
 
 using Vector = std::vector<double>;
 
-constexpr std::size_t kMemory = 20, kWindow = 10;
+constexpr std::size_t kMemory = 20;
 constexpr int kMaxTrials = 25;
 
 void add_multiple(Vector& a, double factor, const Vector& b) {
   for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
+}
+
+double largest_size(const Vector& a) {
+  return std::abs(std::ranges::max(a, {}, [](double x) { return std::abs(x); }));
 }
 
 struct Point {
@@ -46,11 +51,12 @@ Vector uphill(const Minimization& problem, const std::deque<Secant>& secants, co
     add_multiple(direction, -shares[i], secants[i].change);
   }
   direction = preconditioned(std::move(direction));
-  // With no secant yet, the first step aims to remove a tenth of the value.
+  // With no secant yet, the first step goes half as far as it may, or aims to remove a tenth of the value.
   const double scale =
-      secants.empty()
-          ? 0.1 * point.value / dot(direction, point.gradient)
-          : secants.back().curvature / dot(secants.back().change, preconditioned(secants.back().change));
+      !secants.empty()
+          ? secants.back().curvature / dot(secants.back().change, preconditioned(secants.back().change))
+      : problem.max_step ? 0.5 * *problem.max_step / largest_size(direction)
+                         : 0.1 * point.value / dot(direction, point.gradient);
   for (double& element : direction) element *= scale;
   for (std::size_t i = 0; i < secants.size(); ++i)
     add_multiple(direction, shares[i] - dot(secants[i].change, direction) / secants[i].curvature,
@@ -63,20 +69,23 @@ std::optional<Point> search_line(const Minimization& problem, const Point& from,
                                  Executor& executor) {
   const double slope = dot(from.gradient, direction);
   std::optional<Point> best;
-  double too_short = 0, too_long = 0, length = 1;
-  for (int trial = 0; trial < kMaxTrials && slope > 0; ++trial, executor.checkpoint()) {
+  const double longest = problem.max_step ? *problem.max_step / largest_size(direction) : HUGE_VAL;
+  double too_short = 0, too_long = 0, length = std::min(1.0, longest);
+  // A step that promises far less than the least gain is lost in the function's rounding.
+  for (int trial = 0; trial < kMaxTrials && length * slope > 0.01 * problem.least_gain;
+       ++trial, executor.checkpoint()) {
     Vector x = from.x;
     add_multiple(x, -length, direction);
     Point point = evaluate(problem, std::move(x));
     if (point.value < from.value - 1e-4 * length * slope) {
       const bool is_long_enough = dot(point.gradient, direction) <= 0.9 * slope;
       best = std::move(point);
-      if (is_long_enough || too_long > 0) break;
+      if (is_long_enough || too_long > 0 || length == longest) break;
       too_short = length;
     } else {
       too_long = length;
     }
-    length = too_long > 0 ? std::lerp(too_short, too_long, 0.3) : 4 * length;
+    length = too_long > 0 ? std::lerp(too_short, too_long, 0.3) : std::min(4 * length, longest);
   }
   return best;
 }
@@ -98,8 +107,8 @@ Index minimize(const Minimization& problem, Vector& x, Executor& executor) {
     if (secants.size() > kMemory) secants.pop_front();
     values.push_back(point.value);
     point = std::move(*next);
-    if (values.size() >= kWindow &&
-        values[values.size() - kWindow] - point.value < problem.tolerance * point.value)
+    if (std::ssize(values) >= problem.window &&
+        values.end()[-problem.window] - point.value < problem.least_gain + problem.tolerance * point.value)
       break;
   }
   x = std::move(point.x);

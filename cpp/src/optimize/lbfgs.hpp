@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,11 @@ struct Minimization {
   // Unless empty, multiplies a vector by a guess at the inverse Hessian, of any scale.
   std::function<void(std::span<double>)> precondition = {};
   Index max_iterations = 100;
-  double tolerance = 0;  // stops once ten iterations together gain less than this times the value
+  // It stops once `window` iterations together gain less than `least_gain`, plus `tolerance` times the value.
+  double tolerance = 0, least_gain = 0;
+  Index window = 10;
+  // The furthest that a step may move any variable. Without it, the function must be positive.
+  std::optional<double> max_step = {};
 };
 
 // Moves x downhill, and returns the number of iterations.

@@ -4,12 +4,15 @@
 #include <cmath>
 #include <numbers>
 
-#include "data/distinct.hpp"
+#include "data/clumps.hpp"
 #include "data/scaling.hpp"
 #include "optimize/lbfgs.hpp"
 #include "parzen/leave_one_out.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/host.hpp"
+#include "train/encoder/plain.hpp"
+#include "train/encoder/warps.hpp"
+#include "train/policy.hpp"
 
 namespace rbfnet::parzen {
 namespace {
@@ -35,14 +38,18 @@ Points as_points(const data::Samples& samples) {
   return points;
 }
 
-// A copy left behind would predict a row perfectly and drive the width to 0, so copies become one point.
-// They stay apart if they outnumber every feature's values: new rows will then fall on the same places.
-Points without_copies(Points points, bool by_values) {
-  Points distinct = pool(points, group_copies(points, by_values));
-  const Index n_copies = points.size() / distinct.size();
-  for (Index f = 0; f < distinct.X.cols(); ++f)
-    if (data::DistinctRows(distinct.X.view().col_range(f, 1)).count() > n_copies) return distinct;
-  return points;
+// A twin left behind would predict a point perfectly and drive the width to 0, so twins become one point.
+// They stay apart on a lattice, where new rows will fall on the same places.
+Grouping group_twins(const Points& points, bool by_values, Executor& executor) {
+  Grouping groups = group_copies(points, by_values);
+  const Points distinct = pool(points, groups);
+  if (2 * distinct.size() < points.size() && data::is_lattice(distinct.X)) return singletons(points.size());
+  const Grouping clumps = data::find_clumps(data::Scaling(distinct.X).standardize(distinct.X), executor);
+  if (clumps.empty()) return groups;
+  const Matrix<double> numbers(View<const Index>{clumps.data(), distinct.size(), 1});
+  const Grouping twins = group_copies({numbers, distinct.values, {}}, by_values);
+  for (Index& group : groups) group = twins[group];
+  return groups;
 }
 
 // If no feature varies, the first stands in, so that there is something to measure.
@@ -67,7 +74,8 @@ struct Candidate {
 
 // The best multiple of some widths: down by octaves from where all units are nearly flat, then by less.
 Candidate best_multiple(const ParzenError& error, const LogWidths& shape, Executor& executor) {
-  constexpr double kTie = 1e-4, kClearRise = 1.03, kLevel = 1e-3, kExact = 1e-12, kWideGap = 4;
+  constexpr double kTie = 1e-4, kLevel = 1e-3, kExact = 1e-12, kWideGap = 4, kClearRise = 1.03,
+                   kOverlap = 0.5;
   // Among d features, squared distances differ by about √d.
   const double widest = 2 + std::log2(shape.size()) / 4 - std::ranges::min(shape) / std::numbers::ln2;
   Candidate best{shifted(shape, widest)};
@@ -87,7 +95,8 @@ Candidate best_multiple(const ParzenError& error, const LogWidths& shape, Execut
     const double loss = score.losses.mean();
     // Once the nearest unit decides alone, nothing changes any more.
     const bool has_settled = std::abs(loss - last) < kLevel * loss && score.typical_gap > kWideGap;
-    if (has_settled || loss > kClearRise * best.losses.mean()) break;
+    // A rise settles nothing while units overlap widely, since the target may have finer features.
+    if (has_settled || (loss > kClearRise * best.losses.mean() && score.typical_gap > kOverlap)) break;
     last = loss;
   }
   for (const double step : {0.5, 0.25}) {
@@ -124,11 +133,12 @@ LogWidths learn_widths(const Points& points, Executor& executor) {
 // Chooses the widths and the clusters that the options leave open.
 class ParzenSearch {
  public:
-  ParzenSearch(const data::Samples& samples, const ParzenOptions& options, Executor& executor)
+  ParzenSearch(const data::Samples& samples, const Grouping& twins, const ParzenOptions& options,
+               Executor& executor)
       : options_(options),
         has_classes_(samples.has_labels()),
         executor_(executor),
-        raw_(without_copies(as_points(samples), has_classes_ && options.n_centers)),
+        raw_(pool(as_points(samples), twins)),
         scaling_(raw_.X),
         features_(varying_features(scaling_)),
         points_(standardized()) {}
@@ -237,28 +247,41 @@ void validate(const ParzenOptions& options, const data::Samples& samples) {
   require(largest <= kLargest, "y must stay within ±", kLargest, ", but reaches ", largest);
 }
 
-model::Model as_model(Points points, Matrix<double> sigma, const data::Samples& samples, Executor& executor) {
+model::Model as_model(Points points, Matrix<double> sigma, const data::Samples& samples,
+                      data::Encoder::Pointer encoder, Executor& executor) {
   model::Readout readout{.weights = std::move(points.values), .bias = {}, .normalize = true};
   if (std::ranges::count(points.weights, 1.0) < points.size()) readout.counts = std::move(points.weights);
   readout.bias.resize(readout.weights.cols());
   readout.ranges =
       samples.has_labels() ? std::vector(*samples.n_classes(), 1.0) : data::TargetBounds(samples).ranges();
-  return model::Model({std::move(points.X), std::move(sigma)}, std::move(readout), executor);
+  return model::Model({std::move(points.X), std::move(sigma)}, std::move(readout), executor,
+                      std::move(encoder));
 }
 
 }  // namespace
 
 model::Model fit_parzen(const data::Samples& samples, const ParzenOptions& options, Executor& executor) {
   validate(options, samples);
-  Matrix<double> sigma = options.sigma;
-  std::optional<Points> clusters;
-  if (sigma.empty() || options.n_centers) {
-    const ParzenSearch search(samples, options, executor);
-    const Candidate choice = search.choose();
-    if (sigma.empty()) sigma = search.sigma(choice);
-    if (options.n_centers) clusters = search.units(choice);
+  if (!options.sigma.empty() && !options.n_centers)
+    return as_model(as_points(samples), options.sigma, samples, nullptr, executor);
+  const Grouping twins = group_twins(as_points(samples), samples.has_labels() && options.n_centers, executor);
+  std::vector<data::Encoder::Pointer> encoders{nullptr};
+  if (options.sigma.empty() && options.warps) {
+    const train::Warps warps = train::normalizing_warps(samples.features(), samples.n_features(), executor);
+    if (!warps.empty()) encoders.push_back(train::plain_encoder(samples)->with_warps(warps));
   }
-  return as_model(clusters ? std::move(*clusters) : as_points(samples), std::move(sigma), samples, executor);
+  std::optional<model::Model> best;
+  data::Losses least;
+  for (const data::Encoder::Pointer& encoder : encoders) {
+    const data::Samples encoded = samples.encoded(encoder);
+    const ParzenSearch search(encoded, twins, options, executor);
+    const Candidate choice = search.choose();
+    if (best && !choice.losses.beat(least, train::policy::kMargin)) continue;
+    least = choice.losses;
+    best = as_model(options.n_centers ? search.units(choice) : as_points(encoded),
+                    options.sigma.empty() ? search.sigma(choice) : options.sigma, samples, encoder, executor);
+  }
+  return std::move(*best);
 }
 
 }  // namespace rbfnet::parzen

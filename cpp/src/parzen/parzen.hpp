@@ -11,6 +11,7 @@ namespace rbfnet::parzen {
 struct ParzenOptions {
   Matrix<double> sigma;            // 1 × (1 or d), or empty for the widths that leave-one-out favours
   std::optional<Index> n_centers;  // clusters, over all classes together; empty means a unit for each row
+  bool warps = true;               // whether features may be warped, if sigma is automatic
   std::uint64_t seed = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include "stream/least_squares.hpp"
 #include "stream/softmax.hpp"
+#include "train/readout/output_layer.hpp"
 
 namespace rbfnet::stream {
 namespace {
@@ -36,6 +37,18 @@ Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOpti
   Random random(options.seed);
   return Stream(softmax_learner(std::move(problem), center, samples.subsample(kCurvatureRows, random),
                                 samples.total_weight(), executor));
+}
+
+Stream start_after_process(const model::Model& model, double nugget, const data::Samples& samples,
+                           Executor& executor) {
+  const train::FitOptions options;
+  train::Fit fit{model, {}};
+  if (!samples.weights().empty()) fit.weight_unit = std::ranges::max(samples.weights());
+  const data::Samples rows = samples.in_weight_units(fit.weight_unit).encoded(model.encoder());
+  // Least squares on these units shrinks as the process does if its ridge is the nugget's square.
+  const double ridge = std::pow(std::max(nugget / samples.mean_weight(), 1e-8), 2) * rows.mean_weight();
+  if (!samples.has_labels()) fit.sums = train::sum_rows(model.units(), 0, ridge, rows, options, executor);
+  return start(fit, samples, options, executor);
 }
 
 Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,

@@ -10,6 +10,10 @@ namespace rbfnet::stream {
 Stream start(train::Fit& fit, const data::Samples& samples, const train::FitOptions& options,
              Executor& executor);
 
+// After an exact Gaussian process, whose fit makes no sums since they would cost more than it does.
+Stream start_after_process(const model::Model& model, double nugget, const data::Samples& samples,
+                           Executor& executor);
+
 // From the parts that a file holds. Without a `center`, a classifier is expanded about `model`.
 Stream resume(const model::Model& model, const Settings& settings, std::vector<double> target_origin,
               Statistics total, Matrix<double> center, Executor& executor);

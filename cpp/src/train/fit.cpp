@@ -4,57 +4,33 @@
 
 #include "data/distinct.hpp"
 #include "data/duplicates.hpp"
-#include "train/init/centers.hpp"
-#include "train/init/covariance.hpp"
-#include "train/init/self_organized.hpp"
+#include "train/encoder/plain.hpp"
+#include "train/policy.hpp"
 #include "train/readout/output_layer.hpp"
-#include "train/readout/readout.hpp"
-#include "train/search/hyperparameters.hpp"
-#include "train/search/supervised.hpp"
+#include "train/search/selection.hpp"
 
 namespace rbfnet::train {
 namespace {
 
-model::Units given_layer(const data::Samples& samples, const FitOptions& options) {
-  return {options.centers.empty() ? samples.features() : options.centers,
-          options.sigma.empty() ? Matrix<double>(1, 1, 1) : options.sigma, options.inv_cov, options.basis,
-          options.norm};
-}
-
-LayerChoice choose_layer(Study& study) {
-  const FitOptions& options = study.options;
-  if (calls_for_supervision(study)) {
-    LayerChoice choice = supervise(study);
-    if (!keeps_estimate(options)) choice.units = express(std::move(choice.units), options);
-    return choice;
-  }
-  if (options.has_given_layer()) return {given_layer(study.all, options)};
-  const Organizer organizer(study, options.covariance);
-  return {express(study.size ? organizer.organize(*study.size) : organizer.organize_any_size(1), options),
-          Covariance::diagonal};
-}
-
 Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitOptions& options,
              Executor& executor) {
   if (size) require_solvable(options.has_fixed_centers() ? *size : std::min(*size, samples.size()));
-  const bool is_given = options.has_given_layer() && options.refine != Refine::all;
   Stopwatch watch;
-  std::optional<Study> study;
-  if (!is_given || !loss_for(samples).is_quadratic() || options.solver == Solver::gradient)
-    study.emplace(samples, options, size, executor);
-  LayerChoice choice = is_given ? LayerChoice{given_layer(samples, options)} : choose_layer(*study);
-  const Covariance covariance =
-      options.covariance == Covariance::automatic ? choice.covariance : options.covariance;
-  const double layer_seconds = watch.lap();
-  if (options.progress)
-    options.progress(
-        concat("fitting the weights of ", choice.units.count(), " centres on ", samples.size(), " rows"));
-
-  Fit fit = study ? study->loss.fit_readout(std::move(choice), *study)
-                  : fit_regression(std::move(choice), samples, options, nullptr, executor);
-  fit.report.seconds = {{"hidden_layer", layer_seconds}, {"weights", watch.lap()}};
-  if (!options.has_given_shape() || options.refine == Refine::all)
-    fit.report.covariance = kCovarianceNames[int(covariance)];
+  // A given layer with least-squares weights takes one pass over the rows, and nothing is held out.
+  if (options.has_given_layer() && options.refine != Refine::all && loss_for(samples).is_quadratic() &&
+      options.solver == Solver::cholesky && !samples.has_groups() && !options.eval_set) {
+    const model::Units units = options.given_layer(samples);
+    if (options.progress)
+      options.progress(
+          0, concat("fitting the weights of ", units.count(), " centres on ", samples.size(), " rows"));
+    Fit fit = fit_regression({units}, samples, options, nullptr, executor);
+    fit.report.seconds = {{"hidden_layer", 0}, {"weights", watch.lap()}};
+    if (!options.has_given_shape()) fit.report.covariance = kCovarianceNames[int(options.covariance)];
+    return fit;
+  }
+  Study study(samples, options.has_encoder() ? plain_encoder(samples) : nullptr, options, size, executor);
+  Fit fit = select_model(study);
+  fit.report.seconds["hidden_layer"] = watch.lap() - fit.report.seconds["weights"];
   return fit;
 }
 
@@ -78,7 +54,7 @@ double training_rmse(const model::Model& model, const data::Samples& samples, Ex
 }
 
 Fit fit_to_target(const data::Samples& samples, const FitOptions& options, Executor& executor) {
-  const Index cap = std::min(options.n_centers.value_or(2 * kLargestSize), samples.size());
+  const Index cap = std::min(options.n_centers.value_or(2 * policy::network::kLargestSize), samples.size());
   const double growth = options.refine == Refine::no ? 1.4 : 2;
   std::optional<Fit> best;
   double least = HUGE_VAL;
@@ -86,7 +62,8 @@ Fit fit_to_target(const data::Samples& samples, const FitOptions& options, Execu
     Fit fit = fit_size(size, samples, options, executor);
     const Index count = fit.model.units().count();
     const double error = training_rmse(fit.model, samples, executor);
-    if (options.progress) options.progress(concat(count, " centres: training RMSE ", error));
+    if (options.progress)
+      options.progress(double(size) / cap, concat(count, " centres: training RMSE ", error));
     if (!best || error < least) {
       best.emplace(std::move(fit));
       least = error;
@@ -118,63 +95,57 @@ Fit fit_as_asked(const data::Samples& samples, const FitOptions& options, Execut
   return fit;
 }
 
-// The rows that are far out in some feature.
-std::vector<Index> wild_rows(const data::Samples& samples, Random random) {
+// Under a basis that grows, a row that is far out in some feature outweighs all others, in the equations and
+// in their validation. Mallows's weights bound its influence.
+data::Samples with_bounded_leverage(const data::Samples& samples, const FitOptions& options) {
   constexpr Index kScalingRows = 10'000, kRowsAtOnce = 1 << 12;
-  constexpr double kWild = 12;  // deviations
-  const data::Scaling scaling(samples.subsample(kScalingRows, random).features());
-  std::vector<Index> rows;
+  constexpr double kFar = 12;  // deviations
+  if (growth(options.basis) == 0 || options.ridge || options.has_fixed_centers() || options.target_error)
+    return samples;
+  const data::Samples filled = samples.encoded(plain_encoder(samples));
+  Random random(options.seed);
+  const data::Scaling scaling(filled.subsample(kScalingRows, random).features());
+  std::vector<double> weights;
   Matrix<double> storage;
-  CancellationPoll poll;
-  for (Index first = 0; first < samples.size();
-       first += kRowsAtOnce, poll(kRowsAtOnce * samples.n_features())) {
-    const Table X = samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
+  for (Index first = 0; first < samples.size(); first += kRowsAtOnce, checkpoint_current_call()) {
+    const Table X = filled.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
     for (Index i = 0; i < X.rows(); ++i) {
-      bool is_wild = false;
-      for (Index f = 0; f < X.cols(); ++f) is_wild |= std::abs(scaling.standardize(X(i, f), f)) > kWild;
-      if (is_wild) rows.push_back(first + i);
+      double distance = kFar;
+      for (Index f = 0; f < X.cols(); ++f)
+        distance = std::max(distance, std::abs(scaling.standardize(X(i, f), f)));
+      weights.push_back(std::max(
+          samples.weight(first + i) * std::pow(kFar / distance, 2 + 4 * growth(options.basis)), 1e-300));
     }
   }
-  return rows;
-}
-
-// Under a basis that grows, one wild row outweighs all others, in the equations and in their validation.
-// A few such rows are left out if that clearly helps the rest.
-Fit fit_despite_wild_rows(const data::Samples& samples, const FitOptions& options, Executor& executor) {
-  constexpr Index kRowsPerWildRow = 100;
-  constexpr double kClearGain = 1.1;
-  Fit whole = fit_as_asked(samples, options, executor);
-  if (growth(options.basis) == 0 || options.ridge || options.has_fixed_centers() || options.target_error)
-    return whole;
-  const std::vector<Index> wild = wild_rows(samples, Random(options.seed));
-  const Index n_wild = std::ssize(wild);
-  if (n_wild == 0 || n_wild > ceil_div(samples.size(), kRowsPerWildRow)) return whole;
-  std::vector<Index> others;
-  for (Index i = 0; i < samples.size(); ++i)
-    if (!std::ranges::binary_search(wild, i)) others.push_back(i);
-  const data::Samples ordinary = samples.select(others);
-  Fit tame = fit_as_asked(ordinary, options, executor);
-  if (kClearGain * training_rmse(tame.model, ordinary, executor) >=
-      training_rmse(whole.model, ordinary, executor))
-    return whole;
-  tame.report.repairs.push_back(concat("rows far from all others (", n_wild, " of ", samples.size(),
-                                       ") spoiled the fit, and were left out"));
-  return tame;
+  return samples.with_weights(std::move(weights));
 }
 
 Fit fit_in_weight_units(const data::Samples& samples, const FitOptions& options, Executor& executor) {
-  if (samples.weights().empty() || options.ridge) return fit_despite_wild_rows(samples, options, executor);
+  if (samples.weights().empty() || options.ridge) return fit_as_asked(samples, options, executor);
   // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
   const double unit = std::ranges::max(samples.weights());
-  Fit fit = fit_despite_wild_rows(samples.in_weight_units(unit), options, executor);
+  Fit fit = fit_as_asked(samples.in_weight_units(unit), options, executor);
   fit.report.ridge *= unit;
   fit.weight_unit = unit;
   if (options.normalize == Normalize::counts) {
     model::Readout readout = fit.model.readout();
     for (double& count : readout.counts) count *= unit;
-    fit.model = model::Model(fit.model.units(), std::move(readout), executor);
+    fit.model = model::Model(fit.model.units(), std::move(readout), executor, fit.model.encoder());
   }
   return fit;
+}
+
+void validate_held_out(const data::Samples& samples, const FitOptions& options) {
+  bool has_two_groups = !samples.has_groups() || options.eval_set;
+  for (Index i = 1; i < samples.size() && !has_two_groups; ++i)
+    has_two_groups = samples.group(i) != samples.group(0);
+  require(has_two_groups,
+          "groups must name at least two groups, so that one can be held out, but all rows are in one");
+  if (!options.eval_set) return;
+  require(options.eval_set->n_features() == samples.n_features(), "eval_set has ",
+          options.eval_set->n_features(), " features, but X has ", samples.n_features());
+  require(options.eval_set->n_outputs() == samples.n_outputs(), "eval_set has ",
+          options.eval_set->n_outputs(), " outputs, but y has ", samples.n_outputs());
 }
 
 }  // namespace
@@ -182,12 +153,17 @@ Fit fit_in_weight_units(const data::Samples& samples, const FitOptions& options,
 Fit fit(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   validate(options, samples.size(), samples.n_features());
   const bool validates = !options.ridge || !options.has_given_layer() || options.refine == Refine::all;
-  const auto distinct =
-      validates && options.center_rule != CenterRule::all ? data::without_copies(samples) : std::nullopt;
-  Fit fit = fit_in_weight_units(distinct ? *distinct : samples, options, executor);
+  validate_held_out(samples, options);
+  const auto distinct = validates && !samples.has_groups() && options.center_rule != CenterRule::all
+                            ? data::without_copies(samples)
+                            : std::nullopt;
+  Fit fit =
+      fit_in_weight_units(with_bounded_leverage(distinct ? *distinct : samples, options), options, executor);
   if (distinct)
     fit.report.repairs.push_back(concat("copies of rows (", samples.size() - distinct->size(), " of ",
                                         samples.size(), ") were counted as weights"));
+  if (options.progress)
+    options.progress(1, concat("done: ", fit.report.model, ", ", fit.model.units().count(), " centres"));
   return fit;
 }
 

@@ -4,6 +4,7 @@
 
 #include "train/history.hpp"
 #include "train/readout/validation.hpp"
+#include "train/spread/spread.hpp"
 
 namespace rbfnet::train {
 
@@ -16,6 +17,7 @@ struct LayerChoice {
   model::Readout readout{};  // a classifier's, where it was trained with the units
   Index n_iterations = 1;
   History history{};
+  Refit retrain{};  // if the units were trained, since they then know every row
 };
 
 }  // namespace rbfnet::train

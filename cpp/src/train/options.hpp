@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "data/samples.hpp"
 #include "model/units.hpp"
 
 namespace rbfnet::train {
@@ -29,7 +30,12 @@ inline constexpr std::string_view kNormalizeNames[] = {"False", "True", "counts"
 enum class Refine { no, yes, all };
 inline constexpr std::string_view kRefineNames[] = {"False", "True", "all"};
 
+enum class RegressionLoss { squared, huber, poisson };
+inline constexpr std::string_view kRegressionLossNames[] = {"squared", "huber", "poisson"};
+
 struct FitOptions {
+  std::vector<std::optional<Index>> n_levels;  // empty, or for each column its number of levels if it has any
+  RegressionLoss loss = RegressionLoss::squared;
   std::optional<Index> n_centers;
   CenterRule center_rule = CenterRule::kmeans;
   Matrix<double> centers;  // these three, unless empty, are given as in Units
@@ -44,11 +50,14 @@ struct FitOptions {
   std::optional<int> degree;
   Normalize normalize = Normalize::no;
   Refine refine = Refine::yes;
+  bool warps = true;
   Solver solver = Solver::cholesky;
   std::optional<double> target_error;
   std::optional<Index> max_iter;
   std::uint64_t seed = 0;
-  std::function<void(std::string_view)> progress;  // called on the calling thread, with one line
+  std::optional<data::Samples> eval_set;           // takes the place of held-out rows
+  // It is called on the calling thread, with one line and a guess at the share of the work that is done.
+ std::function<void(double, std::string_view)> progress;
 
   bool has_fixed_centers() const { return !centers.empty() || center_rule == CenterRule::all; }
   bool has_given_shape() const {
@@ -62,6 +71,22 @@ struct FitOptions {
            (has_given_shape() || covariance == Covariance::spherical);
   }
   bool is_normalized() const { return normalize != Normalize::no; }
+  // Arrays in the units of X leave no room for an encoder.
+  bool has_encoder() const { return centers.empty() && sigma.empty() && inv_cov.empty(); }
+  data::Nan nan() const { return has_encoder() ? data::Nan::missing : data::Nan::error; }
+  // Whether nothing was given or named about the centres, the widths or the covariance.
+  bool has_open_layer() const {
+    return has_encoder() && center_rule == CenterRule::kmeans && width_rule == WidthRule::automatic &&
+           covariance == Covariance::automatic && refine != Refine::no;
+  }
+  bool may_warp() const { return warps && has_open_layer(); }
+  // Whether a Gaussian process may take a Matérn basis in place of the default.
+  bool is_automatic_basis() const { return may_warp() && basis == Basis::gaussian; }
+
+  model::Units given_layer(const data::Samples& samples) const {
+    return {centers.empty() ? samples.features() : centers, sigma.empty() ? Matrix<double>(1, 1, 1) : sigma,
+            inv_cov, basis, norm};
+  }
 
   // The number of centres that n_centers, or the shape of a given array, dictates.
   std::optional<Index> dictated_size(Index n_rows, Index n_features) const;

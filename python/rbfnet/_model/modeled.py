@@ -19,13 +19,37 @@ def of_model(name: str) -> Any:
     return property(lambda self: getattr(self._fitted()["model_"], name), doc=f"`model_.{name}`")
 
 
+def unless_encoded(name: str) -> Any:
+    """A part of the metric, where the fitted attributes and the `basis` parameter rebuild the model."""
+
+    def get(self: "Modeled") -> Any:
+        state = self._fitted()
+        model: Model = state["model_"]
+        if (encoder := model.encoder) and not encoder.is_identity:
+            reason = "its units measure the coordinates of model_.encoder, not the columns of X"
+        elif model.basis != state.get("basis", model.basis) or model.link != "identity":
+            reason = f"it has the basis {model.basis!r} and the link {model.link!r}"
+        else:
+            return getattr(model, name)
+        raise AttributeError(
+            f"{name}_ would not rebuild this fit, since {reason}. Use model_, or fit numbers with warp=False"
+        )
+
+    return property(get, doc=f"`model_.{name}`, unless only `model_` describes the fit")
+
+
 class Modeled(Supervised, StorableEstimator):
     n_threads: int | None
     model_: Model
-    centers_ = of_model("centers")
     weights_ = of_model("weights")
-    sigma_ = of_model("sigma")
+    sigma_ = unless_encoded("sigma")
     counts_ = of_model("counts")
+
+    @property
+    def centers_(self) -> Floats:
+        """In the units of `X`, with the position of the nearest level for a category."""
+        model: Model = self._fitted()["model_"]
+        return model.encoder.decode(model.centers) if model.encoder else model.centers
 
     def _outputs(self, X: ArrayLike, state: dict[str, Any], out: Floats | None = None) -> Floats:
         model: Model = state["model_"]

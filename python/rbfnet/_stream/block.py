@@ -27,5 +27,9 @@ class Block:
         weights = None if self.weights is None else self.weights[which]
         return type(self)(self.rows[which], self.targets[which], weights)
 
+    def copy(self) -> Self:
+        weights = None if self.weights is None else self.weights.copy()
+        return type(self)(self.rows.copy(), self.targets.copy(), weights)
+
     def scaled(self, factor: float) -> Self:
         return self if factor == 1 else dataclasses.replace(self, weights=factor * self.all_weights())

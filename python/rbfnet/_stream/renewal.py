@@ -42,7 +42,7 @@ class Renewal:
     @classmethod
     def following(cls, stream: Stream, parameters: dict[str, Any], block: Block | None) -> Self | None:
         """For a stream of the rows in `block`, or of unknown ones. None where the sums lose nothing."""
-        centers, by_class = parameters["centers"], stream.core.n_classes is not None
+        centers, by_class = parameters["centers"], stream.sums.n_classes is not None
         has_widths = not isinstance(parameters["sigma"], str) or parameters["inv_cov"] is not None
         is_given = not isinstance(centers, str) and has_widths and parameters["refine"] != "all"
         if (is_given and not by_class) or (isinstance(centers, str) and centers == "all"):

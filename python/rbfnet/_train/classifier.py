@@ -18,13 +18,21 @@ from .._data.inputs import (
     as_threads,
     result_type,
 )
-from .._data.labels import as_labels, present_classes, sorted_classes, weighted_classes, weighted_codes
+from .._data.labels import (
+    as_labels,
+    encode,
+    present_classes,
+    sorted_classes,
+    weighted_classes,
+    weighted_codes,
+)
 from .._estimator.mixins import Classifier
 from .._estimator.parameters import with_parameters
 from .._model.classes import score_shape, with_absent_scores
 from .._model.units import for_each_block
 from .._stream.block import Block
 from .._stream.stream import Stream
+from .held_out import EvalSet, HeldOut
 from .network import Network
 
 
@@ -48,13 +56,30 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     _: KW_ONLY
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to the labels `y`. Sample weights multiply the loss; a class of none has probability 0."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        eval_set: EvalSet | None = None,
+    ) -> Self:
+        """Fit to the labels `y`. Sample weights multiply the loss; a class of none has probability 0.
+
+        `groups` and `eval_set` are as for `RBFNetwork`.
+        """
         self._require_targets(y)
         rows = as_table(X, "X", as_numbers)
         classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
         block = Block(rows, codes, weights)
-        fitted, is_present = self._train_present(block, len(classes))
+
+        def later_rows(other: ArrayLike, labels: ArrayLike) -> Block:
+            later = self._queries(other, self._columns(X, block), as_numbers)
+            return Block(later, encode(as_labels(labels), classes, len(later)), None)
+
+        held_out = HeldOut.of(groups, eval_set, len(rows), later_rows)
+        fitted, is_present = self._train_present(block, len(classes), held_out)
         if not is_present.all():
             stream = self._for_all_classes(fitted["_stream"], block, len(classes))
             fitted |= {"model_": with_absent_scores(fitted["model_"], is_present), "_uncertainty": None}
@@ -99,21 +124,24 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
 
     def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
         n_classes = len(state["classes_"])
-        fitted, is_present = self._train_present(block, n_classes, is_first_block=True)
+        fitted, is_present = self._train_present(block, n_classes, HeldOut(), is_first_block=True)
         stream: Stream = fitted["_stream"]
         return stream if is_present.all() else self._for_all_classes(stream, block, n_classes)
 
     def _train_present(
-        self, block: Block, n_classes: int, is_first_block: bool = False
+        self, block: Block, n_classes: int, held_out: HeldOut, is_first_block: bool = False
     ) -> tuple[dict[str, Any], NDArray[np.bool_]]:
         """A fit of the classes that have any weight, and which those are."""
         is_present, codes = present_classes(block.targets, block.weights, n_classes)
         # A single class has nothing to tell apart, and is fitted as the constant score 0.
         count = int(is_present.sum()) if is_present.sum() > 1 else None
         params = self._unsupervised(len(block.rows)) if is_first_block and not count and n_classes > 1 else {}
-        return self._train(
-            Block(block.rows, codes, block.weights), count, score_shape(count), **params
-        ), is_present
+        if held_out.eval_set and not is_present.all():
+            rows, labels = held_out.eval_set
+            known, positions = is_present[labels], np.cumsum(is_present) - 1
+            held_out = held_out._replace(eval_set=(rows[known], positions[labels[known]]))
+        present = Block(block.rows, codes, block.weights)
+        return self._train(present, count, score_shape(count), held_out, **params), is_present
 
     def _for_all_classes(self, stream: Stream, block: Block, n_classes: int) -> Stream:
         """On the same hidden layer, and able to learn the classes that `block` lacks."""

@@ -7,20 +7,23 @@ from abc import abstractmethod
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.inputs import Floats, as_flag, as_threads
+from .._estimator.base import feature_names
 from .._estimator.parameters import with_parameters
 from .._estimator.transformer import Transformer
 from .._io.storage import Path
 from .._model.model import Model, Normalize
-from .._model.modeled import Modeled, of_model
+from .._model.modeled import Modeled, of_model, unless_encoded
 from .._model.uncertainty import Uncertainty
 from .._model.units import evaluate_units
 from .._stream.block import Block
 from .._stream.renewal import WHEN_SOLVING, WHILE_ADDING, Renewal
-from .._stream.stream import Stream, unsolved
+from .._stream.stream import DeferredSums, Stream, unsolved
+from .held_out import HeldOut
 from .options import core_options
 
 _COMMITTING = threading.Lock()
@@ -46,7 +49,7 @@ class _Fitted(Modeled, Transformer):
     _warns = True
     bias_ = of_model("bias")
     linear_ = of_model("linear")
-    inv_cov_ = of_model("inv_cov")
+    inv_cov_ = unless_encoded("inv_cov")
 
     @abstractmethod
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self: ...
@@ -67,6 +70,7 @@ class Network(_Fitted):
     degree: int | Literal["auto"] = "auto"
     normalize: Normalize = False
     refine: bool | Literal["all"] = True
+    warp: Literal["auto", False] = "auto"
     solver: str = "cholesky"
     target_error: float | None = None
     max_iter: int | None = None
@@ -75,23 +79,30 @@ class Network(_Fitted):
     verbose: bool = False
 
     def _train(
-        self, block: Block, n_classes: int | None, output_shape: tuple[int, ...], **params: Any
+        self,
+        block: Block,
+        n_classes: int | None,
+        output_shape: tuple[int, ...],
+        held_out: HeldOut | None = None,
+        **params: Any,
     ) -> dict[str, Any]:
         """The fitted attributes, which the caller commits. `params` stand in for the estimator's."""
-        options = core_options(vars(self) | params, block.rows.shape[1])
+        options = core_options(vars(self) | params, block.rows.shape[1]) | (held_out or HeldOut())._asdict()
         core, uncertainty, report, stream, messages = _core.fit(
             block.rows, block.targets, block.weights, n_classes, options, as_threads(self.n_threads)
         )
         for message in messages if self._warns else ():
             warnings.warn(message, stacklevel=3)
+        model = Model._wrap(core, output_shape)
         fitted = {
-            "model_": Model._wrap(core, output_shape),
+            "model_": model,
             "report_": report,
             "ridge_": report["ridge"],
             "n_iter_": report["n_iter"],
-            "_uncertainty": uncertainty and Uncertainty(uncertainty),
+            "_uncertainty": uncertainty and Uncertainty(uncertainty, model),
         }
-        return {**fitted, "_stream": Stream.following(stream, fitted)}
+        start = stream or DeferredSums(block.copy(), n_classes, model, report["ridge"])
+        return {**fitted, "_stream": Stream.following(start, fitted)}
 
     @abstractmethod
     def _block(
@@ -102,6 +113,14 @@ class Network(_Fitted):
     @abstractmethod
     def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
         """The stream of a fit to first rows, ready for any others. `state` has a classifier's classes."""
+
+    def _columns(self, X: object, block: Block) -> dict[str, Any]:
+        """What `_queries` checks other rows against, before the fit is committed."""
+        names = feature_names(X)
+        return {
+            "n_features_in_": block.rows.shape[1],
+            **({} if names is None else {"feature_names_in_": names}),
+        }
 
     def _commit_fit(self, X: object, block: Block, **fitted: Any) -> None:
         renewal = Renewal.following(fitted["_stream"], self._options(), block)
@@ -204,7 +223,7 @@ class Network(_Fitted):
         if core and core.n_classes != (n_classes if n_classes > 1 else None):
             raise ValueError(f"the model file is malformed: its sums are not those of {n_classes} classes")
         is_regression = core.n_classes is None if core else n_classes == 0  # a single class is fitted as one
-        state["_uncertainty"] = Uncertainty.restore(archive, n_outputs) if is_regression else None
+        state["_uncertainty"] = Uncertainty.restore(archive, self.model_) if is_regression else None
         if core:
             state["_stream"] = Stream.following(core, state)
         state["_has_streamed"] = bool(core and state.get("_has_streamed"))
@@ -212,8 +231,10 @@ class Network(_Fitted):
     def transform(self, X: ArrayLike) -> Floats:
         """The (n, m) activations of the hidden layer, before any normalisation."""
         state = self._fitted()
-        units = state["model_"]._core.units
-        activations = evaluate_units(units, self._queries(X, state), False, None, self.n_threads)
+        model, rows = state["model_"], self._queries(X, state)
+        if model.encoder and not (model.encoder.is_identity and np.isfinite(rows).all()):
+            rows = model.encoder.encode(rows).astype(rows.dtype, copy=False)
+        activations = evaluate_units(model._core.units, rows, False, None, self.n_threads)
         return self._contained(activations, X)  # type: ignore[no-any-return]
 
     def fit_transform(
@@ -223,3 +244,11 @@ class Network(_Fitted):
 
     def _count_features_out(self, state: dict[str, Any]) -> int:
         return int(state["model_"]._core.units.count)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_given = (
+            self.inv_cov is not None or not isinstance(self.centers, str) or not isinstance(self.sigma, str)
+        )
+        tags.input_tags.allow_nan = not is_given
+        return tags

@@ -23,10 +23,15 @@ def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
         "degree": unless_auto(params, "degree", lambda value, name: as_integer(value, name, -1, 1)),
         "normalize": str(as_normalize(params["normalize"])),
         "refine": _as_refine(params["refine"]),
+        "warp": as_warp(params["warp"]),
         "target_error": _unless_none(params, "target_error", as_non_negative),
         "max_iter": _unless_none(params, "max_iter", as_integer),
         "seed": as_seed(params["random_state"]),
-        "verbose": as_verbose(params["verbose"]),
+        "n_levels": None,
+        "loss": "squared",
+        "progress": (lambda _, line: print("rbfnet:", line, flush=True))
+        if as_verbose(params["verbose"])
+        else None,
     }
 
 
@@ -71,6 +76,12 @@ def _as_refine(value: object) -> str:
     if isinstance(value, str) and value == "all":
         return value
     raise ValueError(f"refine must be True, False or 'all', but is {value!r}")
+
+
+def as_warp(value: object) -> bool:
+    if not (value is False or value is np.False_ or (isinstance(value, str) and value == "auto")):
+        raise ValueError(f"warp must be 'auto' or False, but is {value!r}")
+    return bool(value)
 
 
 def as_verbose(value: object) -> bool:

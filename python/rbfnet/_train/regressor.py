@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from .._data.inputs import Floats, Numbers, as_columns, as_numbers, as_sample_weights, as_table, as_threads
 from .._estimator.mixins import Regressor, named_targets, require_same_targets
 from .._stream.block import Block
-from .._stream.stream import Stream
+from .._stream.stream import DeferredSums, Stream
+from .held_out import EvalSet, HeldOut
 from .network import Network
 
 
@@ -32,6 +33,8 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
     degree : of the unpenalised polynomial tail: "auto", -1 (none), 0 (a bias) or 1
     normalize : False, True, or "counts" (each unit weighted by the size of its cluster)
     refine : True, False, or "all" (given numbers too are only a start)
+    warp : "auto" lets an otherwise automatic fit warp each feature and take a Matérn basis. With False, the
+        attributes always rebuild a fit of numbers.
     solver : "cholesky", or "gradient" for output weights by descent
     target_error : None, or a training RMSE to reach by adding centres, up to `n_centers`
     max_iter : None, or the most passes over the rows that any one optimisation may take
@@ -41,17 +44,36 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
 
     Attributes
     ----------
-    model_ : the fitted `Model`, which `centers_`, `weights_`, `bias_`, `linear_`, `sigma_`, `inv_cov_` and
-        `counts_` rebuild
+    model_ : the fitted `Model`
+    centers_, weights_, bias_, linear_, sigma_, inv_cov_, counts_ : its parts. `sigma_` and `inv_cov_` raise
+        AttributeError where these would not rebuild it.
     report_ : a dict of what was chosen, the validation error, any repairs, and the seconds of each stage
     ridge_, n_iter_, n_features_in_, feature_names_in_
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        eval_set: EvalSet | None = None,
+    ) -> Self:
+        """Fit to `y`, (n,) or (n, k). Sample weights multiply the loss, and rows of weight 0 are dropped.
+
+        Rows with equal `groups`, such as one subject's, never validate each other. `eval_set`, a pair (X, y)
+        such as the latest rows of a series, replaces the held-out rows and is not trained on.
+        """
         self._require_targets(y)
         block = _as_block(as_table(X, "X", as_numbers), y, sample_weight)
-        fitted = self._train(block, None, block.targets.shape[1:])
+
+        def later_rows(rows: ArrayLike, targets: ArrayLike) -> Block:
+            require_same_targets(targets, named_targets(y))
+            return _as_block(self._queries(rows, self._columns(X, block), as_numbers), targets, None)
+
+        held_out = HeldOut.of(groups, eval_set, len(block.rows), later_rows)
+        fitted = self._train(block, None, block.targets.shape[1:], held_out)
         self._commit_fit(X, block, **fitted, **named_targets(y))
         return self
 
@@ -75,7 +97,11 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         )
         stream: Stream = self._train(block, None, shape)["_stream"]
         n_threads = as_threads(self.n_threads)
-        if stream.core.has_r_factor or not stream.core.needs_r_factor(len(block.rows), n_threads):
+        if (
+            isinstance(stream.sums, DeferredSums)
+            or stream.core.has_r_factor
+            or not stream.core.needs_r_factor(len(block.rows), n_threads)
+        ):
             return stream
         return stream.with_core(stream.core.restart(True)).with_block(block, n_threads)
 
@@ -107,14 +133,14 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
         """The predictions, in the shape of `y`; float32 if `X` is.
 
         With `return_std`, also the spread of a new observation about each, noise included: ±1.96 of it covers
-        about 95% of them. It grows away from the data.
+        about 95% of them. It follows the noise, and grows between and beyond the rows.
         """
         state = self._fitted()
         if not return_std:
             return self._outputs(X, state, out)
         rows = self._queries(X, state)
         mean = self._outputs(rows, state, out)
-        return mean, state["_uncertainty"].spread(rows, self.n_threads).reshape(mean.shape)
+        return mean, state["_uncertainty"].spread(rows, mean, self.n_threads)
 
 
 def _as_block(rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None) -> Block:

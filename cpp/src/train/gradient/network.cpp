@@ -80,6 +80,12 @@ bool is_sound(const Network& network) {
                              [](const Matrix<double>* matrix) { return all_finite(*matrix); });
 }
 
+Network select_units(Network network, std::span<const Index> units) {
+  for (const auto member : {&Network::centers, &Network::shapes, &Network::weights})
+    network.*member = Table(network.*member).gather(units);
+  return network;
+}
+
 void set_biases(Network& network, std::span<const double> biases) {
   for (Index o = 0; o < network.n_outputs(); ++o) network.tail(o, network.n_features()) = biases[o];
 }

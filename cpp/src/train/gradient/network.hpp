@@ -35,6 +35,8 @@ inline constexpr double kMaxLogScale = 15;  // the kernels' bound on s, on s + Î
 // False once training has diverged.
 bool is_sound(const Network& network);
 
+Network select_units(Network network, std::span<const Index> units);
+
 void set_biases(Network& network, std::span<const double> biases);
 
 constexpr Index shape_count(Index rank, LocalMetric local) {

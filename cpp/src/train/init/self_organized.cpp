@@ -8,10 +8,14 @@
 #include "train/init/covariance.hpp"
 #include "train/init/greedy.hpp"
 #include "train/init/widths.hpp"
+#include "train/policy.hpp"
 #include "train/readout/readout.hpp"
+#include "train/readout/ridge_path.hpp"
 
 namespace rbfnet::train {
 namespace {
+
+using policy::network::kLargestSize, policy::network::kSmallestSize;
 
 constexpr Index kLloydIterations = 30, kInitialIterations = 5;
 constexpr Index kRowsPerCluster = 16, kClusteredRows = 5000;  // at least
@@ -28,6 +32,7 @@ Organizer::Organizer(Study& study, Covariance form)
           std::max(kScoredRows,
                    kRowsPerColumn * study.size.value_or(options_.refine == Refine::no ? kLargestSize : 0)),
           study.random)) {
+  if (study.needs_folds()) folds_ = study.make_folds(scored_, Random(options_.seed));
   if (options_.has_fixed_centers()) return;
   model::Units anchored = shared_;
   anchored.centers = Matrix<double>(View<const double>{study.scaling.origin.data(), 1, study.X.cols()});
@@ -115,8 +120,12 @@ double Organizer::error_of(const model::Units& units) const {
   constexpr Index kRowsWhereTailsMatter = 100;
   const auto degree =
       options_.degree || scored_.size() <= kRowsWhereTailsMatter ? options_.degree : plain_degree(options_);
-  const ReadoutProblem problem(units, scored_, options_, degree, options_.ridge, true, study_.executor);
-  return problem.handicap() * problem.balanced_error();
+  if (!folds_.empty())
+    return study_.targets.total_variance() *
+           validate_least_squares({&units, 1}, degree.value_or(plain_degree(options_)), folds_, study_)
+               .losses.mean();
+  return ReadoutProblem(units, scored_, options_, degree, options_.ridge, true, study_.executor)
+      .balanced_error();
 }
 
 model::Units Organizer::organize_any_size(double needed_gain) const {

@@ -7,8 +7,6 @@
 
 namespace rbfnet::train {
 
-inline constexpr Index kSmallestSize = 12, kLargestSize = 768;  // of an automatic network; sizes double
-
 class Organizer {
  public:
   // `form` is the covariance to estimate.
@@ -41,7 +39,8 @@ class Organizer {
   Covariance form_;
   model::Units shared_;
   data::Samples scored_;
-  Matrix<double> coordinates_;  // of the study's rows in the shared metric
+  std::vector<data::Fold> folds_;  // of those, where leaving out single rows will not do
+  Matrix<double> coordinates_;     // of the study's rows in the shared metric
 };
 
 }  // namespace rbfnet::train

@@ -6,6 +6,7 @@
 #include "kernels/dispatch.hpp"
 #include "train/gradient/objective.hpp"
 #include "train/loss/loss.hpp"
+#include "train/readout/descent.hpp"
 #include "train/readout/output_layer.hpp"
 
 namespace rbfnet::train {
@@ -73,6 +74,13 @@ class CrossEntropy final : public Loss {
       scores.push_back(Objective<float>(each.network, *this, {}, 1)
                            .outputs({each.fold->validation, *each.scaling, study.targets}, study.executor));
     return validate_scores(scores, study.folds());
+  }
+
+  Validation validate_fixed(const model::Units& units, int degree, const Study& study) const override {
+    return validate_log_loss(units, degree, study.folds(), study);
+  }
+  Validation validate_predictions(FoldOutputs predictions, const Study& study) const override {
+    return validate_shares(std::move(predictions), study.folds(), study.executor);
   }
 
   Fit fit_readout(LayerChoice choice, Study& study) const override {

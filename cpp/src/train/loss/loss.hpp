@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/units.hpp"
 #include "train/gradient/batches.hpp"
 
 namespace rbfnet::train {
@@ -43,6 +44,12 @@ class Loss {
   // Scores networks, one for each fold, on the rows that their folds held out.
   virtual Validation validate(std::span<const FoldNetwork> networks, int degree,
                               const Study& study) const = 0;
+
+  // The same for a hidden layer that has seen no targets.
+  virtual Validation validate_fixed(const model::Units& units, int degree, const Study& study) const = 0;
+  // The same for least-squares predictions of the targets, one matrix for each fold.
+  virtual Validation validate_predictions(std::vector<Matrix<double>> predictions,
+                                          const Study& study) const = 0;
 
   // The output layer for a hidden layer, on all rows.
   virtual Fit fit_readout(LayerChoice choice, Study& study) const = 0;

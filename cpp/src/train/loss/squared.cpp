@@ -5,6 +5,7 @@
 #include "kernels/dispatch.hpp"
 #include "train/loss/loss.hpp"
 #include "train/readout/output_layer.hpp"
+#include "train/readout/ridge_path.hpp"
 
 namespace rbfnet::train {
 namespace {
@@ -41,11 +42,15 @@ class SquaredLoss final : public Loss {
 
   // The trained weights are set aside, and solved exactly along a path of ridges.
   Validation validate(std::span<const FoldNetwork> networks, int degree, const Study& study) const override {
-    std::vector<RidgePath> paths(networks.size());
-    study.executor.for_each(std::ssize(networks), 1e9, [&](Index f) {
-      paths[f] = RidgePath(networks[f].units, degree, *networks[f].fold, study);
-    });
-    return RidgePath::pool(paths, study.executor);
+    std::vector<model::Units> units;
+    for (const FoldNetwork& each : networks) units.push_back(each.units);
+    return validate_least_squares(units, degree, study.folds(), study);
+  }
+  Validation validate_fixed(const model::Units& units, int degree, const Study& study) const override {
+    return validate_least_squares({&units, 1}, degree, study.folds(), study);
+  }
+  Validation validate_predictions(FoldOutputs predictions, const Study& study) const override {
+    return validate_values(predictions, study.folds(), study.targets);
   }
 
   Fit fit_readout(LayerChoice choice, Study& study) const override {

@@ -183,7 +183,7 @@ Validation validate_log_loss(const model::Units& units, int degree, const std::v
                               study.executor);
     });
     Validation validation = validate_scores(scores, folds);
-    validation.ridge = ridge;
+    validation.ridges = {ridge};
     return validation;
   };
   if (study.options.ridge) return validate_at(*study.options.ridge);
@@ -194,7 +194,7 @@ Validation validate_log_loss(const model::Units& units, int degree, const std::v
   const double promising = least_squares_ridge(units, degree, study);
   for (int rises = 0, step = 0; (rises < 2 || ridge > promising) && step < 12; ridge /= 8, ++step) {
     Validation next = validate_at(ridge);
-    rises = next.losses.mean() < 0.995 * best.losses.mean() ? 0 : rises + 1;
+    rises = step == 0 || next.losses.mean() < 0.995 * best.losses.mean() ? 0 : rises + 1;
     if (rises == 0) best = std::move(next);
   }
   return best;

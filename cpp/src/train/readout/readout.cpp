@@ -172,6 +172,9 @@ ReadoutProblem::ReadoutProblem(const model::Units& units, const data::Samples& s
                   !options.ridge, samples, executor),
       equations_(lstsq::normal_equations(regressors_.design(samples), executor)) {
   require_squarable(equations_.is_finite());
+  // Where widths are still to be compared, a ridge lost in rounding would leave only the narrowest with a
+  // score.
+  if (ridge && !options.has_given_layer()) given_ridge_ = std::max(*ridge, kLeastRidge * mean_unit_square());
   const bool weighs_tail = weighs_linear_tail(degree, options, samples);
   if (wants_score || weighs_tail || !ridge) score_ = evaluate(equations_, regressors_);
   if (weighs_tail) {
@@ -193,16 +196,6 @@ double ReadoutProblem::mean_unit_square() const {
   double sum = 0;
   for (Index j = 0; j < regressors_.n_units(); ++j) sum += equations_.gram(j, j);
   return sum / regressors_.n_units();
-}
-
-// On few noisy rows, huge weights that cancel can score well by luck, and then swing wildly beyond the rows.
-// Noise over ridge is the variance that a fit expects of its weights, which costs it as it would in a
-// likelihood.
-double ReadoutProblem::handicap() const {
-  if (samples_.size() > lstsq::kFewRows || samples_.has_labels() || given_ridge_) return 1;
-  const double variance = data::TargetScaling(samples_).total_variance();
-  const double weight_variance = score_->loo_error / (ridge_ / samples_.mean_weight());
-  return variance > 0 ? std::pow(1 + weight_variance / variance, 1.0 / samples_.size()) : 1;
 }
 
 std::optional<double> ReadoutProblem::loo_error() const {
@@ -236,10 +229,6 @@ std::optional<lstsq::RidgeScore> ReadoutProblem::evaluate(const lstsq::NormalEqu
   balanced.balance_targets(samples_, balanced_equations);
   return lstsq::choose_ridge(balanced.design(samples_), balanced_equations, {.slack = kRidgeSlack},
                              executor_);
-}
-
-lstsq::LeastSquares ReadoutProblem::solve() const {
-  return lstsq::solve_least_squares(regressors_.design(samples_), equations_, ridge_, executor_);
 }
 
 void require_solvable(Index n_units) {

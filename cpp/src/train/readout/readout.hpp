@@ -15,6 +15,9 @@ namespace rbfnet::train {
 // A ridge this much worse than the best is as good as it, and smaller weights keep float32 usable.
 inline constexpr double kRidgeSlack = 0.002;
 
+// Times the mean of the Gram matrix's diagonal, a ridge that keeps clear of rounding.
+inline constexpr double kLeastRidge = 1e-12;
+
 // Log odds have no range of their own; the float32 guarantee takes this one.
 inline constexpr double kScoreRange = 10;
 // For a classifier whose ridge was never validated, in units of a row's weight.
@@ -93,11 +96,9 @@ class ReadoutProblem {
 
   // The error that choices are made by, in which a target's units do not matter; infinite if unscored.
   double balanced_error() const { return score_ ? score_->loo_error : HUGE_VAL; }
-  // The factor on either error when it is held against another fit's.
-  double handicap() const;
 
   const Regressors& regressors() const { return regressors_; }
-  lstsq::LeastSquares solve() const;
+  const lstsq::NormalEquations& equations() const { return equations_; }
   std::pair<Regressors, lstsq::NormalEquations> release() && {
     return {std::move(regressors_), std::move(equations_)};
   }
@@ -110,7 +111,7 @@ class ReadoutProblem {
                                             const Regressors& regressors) const;
 
   const data::Samples& samples_;
-  std::optional<double> given_ridge_;
+  std::optional<double> given_ridge_;  // as it is scored
   Executor& executor_;
   Regressors regressors_;
   lstsq::NormalEquations equations_;

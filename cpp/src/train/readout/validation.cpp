@@ -3,21 +3,46 @@
 #include <algorithm>
 #include <cmath>
 
-#include "train/readout/readout.hpp"
+#include "optimize/lbfgs.hpp"
 
 namespace rbfnet::train {
 namespace {
 
-constexpr double kTailDamping = 1e-12;
+// Calls `visit(outputs, samples, row, weight)` on each held-out row. The weights' mean is 1.
+template <class Outputs, class Visit>
+void for_each_row(Outputs& outputs, const std::vector<data::Fold>& folds, Visit visit) {
+  double n_rows = 0, total_weight = 0;
+  for (const data::Fold& fold : folds) {
+    n_rows += fold.validation.size();
+    total_weight += fold.validation.total_weight();
+  }
+  for (std::size_t f = 0; f < folds.size(); ++f) {
+    const data::Samples& rows = folds[f].validation;
+    for (Index i = 0; i < rows.size(); ++i)
+      visit(outputs[f].row(i), rows, i, rows.weight(i) / total_weight * n_rows);
+    checkpoint_current_call();
+  }
+}
 
-// Wide units and bases that grow take up one polynomial degree after another. While few of their degrees of
-// freedom are in use, an error that has levelled off or turned may still fall far.
-bool frees_most_units(const linalg::Cholesky& factor, double ridge, Index n_units, Executor& executor) {
-  const std::vector<double> inverse = factor.inverse_diagonal(executor);
-  return ridge * std::reduce(inverse.begin(), inverse.begin() + n_units) < 0.5 * n_units;
+Index count_rows(const FoldOutputs& outputs) {
+  Index count = 0;
+  for (const Matrix<double>& each : outputs) count += each.rows();
+  return count;
+}
+
+// Without label smoothing, rows that are all classified right would ask for certainty.
+double smoothed_label(Index label, Index c, Index n_classes, Index n_rows) {
+  return std::lerp(double(c == label), 1.0 / n_classes, 1.0 / (n_rows + 2));
 }
 
 }  // namespace
+
+void Calibration::apply(model::Readout& readout) const {
+  for (const std::span<double> values :
+       {readout.weights.values(), std::span(readout.bias), readout.linear.values()})
+    for (double& value : values) value *= inverse_temperature;
+  for (std::size_t o = 0; o < biases.size(); ++o) readout.bias[o] += biases[o];
+}
 
 std::vector<double> probabilities(std::span<const double> scores, double inverse_temperature) {
   std::vector<double> shares(scores.size() == 1);
@@ -36,135 +61,101 @@ Matrix<double> predictions(const model::Model& model, const data::Samples& sampl
   return outputs;
 }
 
-RidgePath::RidgePath(const model::Units& units, int degree, const data::Fold& fold, const Study& study)
-    : validation_(&fold.validation), has_given_ridge_(study.options.ridge) {
-  constexpr double kStep = 0.18, kMaxCondition = 1e15;
-  Executor& executor = study.executor;
-  const FitOptions& options = study.options;
-  const Regressors regressors(units, options.is_normalized(),
-                              unit_counts(units, fold.training, options, executor), degree, !options.ridge,
-                              fold.training, executor);
-  equations_ = lstsq::normal_equations(regressors.design(fold.training), executor);
-  if (!equations_.is_finite()) return;
-  const lstsq::Design design = regressors.design(fold.validation);
-  const Index n = design.n_rows, k = design.n_targets;
-  linalg::Panels<double> rows(n, design.width());
-  design.load({0, n}, rows, executor);
-  held_out_ = Matrix<double>(design.width(), round_up(n, rows.lanes()));
-  rows.get(0, 0, held_out_.view().col_range(0, n).transposed());
-
-  const double mean_weight = study.sample.mean_weight();
-  const auto add_point = [&](double ridge, const Matrix<double>& x) {
-    const Matrix<double> misses = errors(x);
-    Point point{ridge, {}};
-    point.losses.rows.resize(n);
-    for (Index o = 0; o < k; ++o)
-      for (Index i = 0; i < n; ++i)
-        point.losses.rows[i] += std::pow(misses(o, i) / study.targets.spread[o], 2) / (k * mean_weight);
-    points_.push_back(std::move(point));
-    return points_.back().losses.mean();
-  };
-  if (options.ridge) {
-    add_point(*options.ridge, lstsq::solve_least_squares(equations_, *options.ridge, executor).coefficients);
-    return;
+// Several outputs count by the fourth roots of their squared errors. In a plain mean a noisy output would
+// hide a clean one, and in a mean of logarithms an exact one would hide all others.
+Validation validate_values(const FoldOutputs& predictions, const std::vector<data::Fold>& folds,
+                           const data::TargetScaling& targets) {
+  const Index n = count_rows(predictions), k = predictions[0].cols();
+  Validation validation{.losses = {}, .residuals = Matrix<double>(n, k)};
+  std::vector<double> weights, errors(k);
+  for_each_row(predictions, folds, [&](auto outputs, const data::Samples& rows, Index i, double weight) {
+    for (Index o = 0; o < k; ++o) {
+      const double residual = validation.residuals(std::ssize(weights), o) = rows.target(i, o) - outputs[o];
+      errors[o] += weight * std::pow(residual / targets.unit(o), 2) / n;
+    }
+    weights.push_back(weight);
+  });
+  double mean_root = 0;
+  for (Index o = 0; o < k; ++o) {
+    mean_root += std::pow(errors[o], 0.25) / k;
+    validation.error = std::hypot(validation.error, targets.unit(o) * std::sqrt(errors[o] / k));
   }
-  // From a ridge that silences all units, down until the error has clearly turned or precision runs out.
-  double ridge = 1e-300, least = std::numeric_limits<double>::infinity();
-  for (Index j = 0; j < units.count(); ++j) ridge += 30 * equations_.gram(j, j) / units.count();
-  for (int rises = 0, step = 0; step < 24; ridge *= kStep, ++step) {
-    const linalg::Cholesky factor = lstsq::factor_with_ridge(equations_, ridge, kTailDamping, executor);
-    if (factor.condition() > kMaxCondition) break;
-    Matrix<double> x = equations_.moments;
-    factor.solve(x.view(), executor);
-    const double loss = add_point(ridge, x), last = points_[std::max(step - 1, 0)].losses.mean();
-    rises = loss > 1.01 * least || std::abs(loss - last) < 1e-5 * loss ? rises + 1 : 0;
-    least = std::min(least, loss);
-    if (rises >= 3 && frees_most_units(factor, ridge, units.count(), executor)) break;
-  }
-}
-
-Matrix<double> RidgePath::errors(const Matrix<double>& coefficients) const {
-  const Kernels<double>& simd = kernels<double>();
-  Matrix<double> misses(held_out_.view().row_range(coefficients.rows(), coefficients.cols()));
-  for (Index first = 0; first < misses.cols(); first += simd.lanes)
-    simd.product(coefficients.view().transposed(), &held_out_(0, first), held_out_.cols(), &misses(0, first),
-                 misses.cols(), Update::subtract);
-  return misses;
-}
-
-Matrix<double> RidgePath::residuals(double ridge, Executor& executor) const {
-  Matrix<double> x = has_given_ridge_ ? lstsq::solve_least_squares(equations_, ridge, executor).coefficients
-                                      : equations_.moments;
-  if (!has_given_ridge_)
-    lstsq::factor_with_ridge(equations_, ridge, kTailDamping, executor).solve(x.view(), executor);
-  Matrix<double> result(errors(x).view().col_range(0, validation_->size()).transposed());
-  for (Index i = 0; i < result.rows(); ++i)
-    for (double& residual : result.row(i)) residual /= std::sqrt(validation_->weight(i));
-  return result;
-}
-
-// A path that ended sooner than the others is taken to stay where it ended.
-Validation RidgePath::pool(const std::vector<RidgePath>& paths, Executor& executor) {
-  if (std::ranges::any_of(paths, [](const RidgePath& path) { return path.points_.empty(); })) return {};
-  const auto at = [](const RidgePath& path, std::size_t step) -> const Point& {
-    return path.points_[std::min(step, path.points_.size() - 1)];
-  };
-  std::vector<data::Losses> pooled;
-  for (const RidgePath& path : paths) pooled.resize(std::max(pooled.size(), path.points_.size()));
-  for (std::size_t step = 0; step < pooled.size(); ++step)
-    for (const RidgePath& path : paths)
-      std::ranges::copy(at(path, step).losses.rows, std::back_inserter(pooled[step].rows));
-  const double limit = (1 + kRidgeSlack) * std::ranges::min(pooled, {}, &data::Losses::mean).mean();
-  const std::size_t step =
-      std::ranges::find_if(pooled, [&](const data::Losses& losses) { return losses.mean() <= limit; }) -
-      pooled.begin();
-
-  Validation validation{pooled[step], 1,
-                        Matrix<double>(std::ssize(pooled[step].rows), paths[0].equations_.moments.cols())};
-  double* residual = validation.residuals.data();
-  for (const RidgePath& path : paths) {
-    validation.ridge *= std::pow(at(path, step).ridge, 1.0 / paths.size());
-    residual = std::ranges::copy(path.residuals(at(path, step).ridge, executor).values(), residual).out;
+  validation.losses.rows.resize(n);
+  for (Index o = 0; o < k; ++o) {
+    const double factor = errors[o] == 0 ? 0 : std::pow(mean_root, 3) / std::pow(errors[o], 0.75) / k;
+    for (Index i = 0; i < n; ++i)
+      validation.losses.rows[i] +=
+          factor * weights[i] * std::pow(validation.residuals(i, o) / targets.unit(o), 2);
   }
   return validation;
 }
 
-Validation validate_scores(const std::vector<Matrix<double>>& scores, const std::vector<data::Fold>& folds) {
-  double n_rows = 0, total_weight = 0;
-  for (const data::Fold& fold : folds) {
-    n_rows += fold.validation.size();
-    total_weight += fold.validation.total_weight();
-  }
-  const auto for_each_row = [&](double inverse_temperature, auto visit) {
-    for (std::size_t f = 0; f < folds.size(); ++f) {
-      const data::Samples& rows = folds[f].validation;
-      for (Index i = 0; i < rows.size(); ++i)
-        visit(scores[f].row(i), probabilities(scores[f].row(i), inverse_temperature), rows.label(i),
-              rows.weight(i) / total_weight);
-    }
-  };
-  // The log loss is convex in the factor, so bisection on its slope finds the least. Without a little
-  // smoothing about the labels, rows that are all classified right would ask for certainty.
-  const double smoothing = 1 / (n_rows + 2);
+Validation validate_scores(const FoldOutputs& scores, const std::vector<data::Fold>& folds) {
+  const Index n = count_rows(scores);
+  // The log loss is convex in the factor, so bisection on its slope finds the least.
   double low = 1.0 / 16, high = 4;
   for (int step = 0; step < 7; ++step) {
     double slope = 0;
-    for_each_row(std::sqrt(low * high), [&](auto row, const auto& shares, Index label, double weight) {
-      const Index first = std::ssize(shares) - std::ssize(row);
-      for (Index c = first; c < std::ssize(shares); ++c)
-        slope += weight * row[c - first] *
-                 (shares[c] - (1 - smoothing) * (c == label) - smoothing / shares.size());
+    for_each_row(scores, folds, [&](auto row, const data::Samples& rows, Index i, double weight) {
+      const std::vector<double> shares = probabilities(row, std::sqrt(low * high));
+      const Index n_classes = std::ssize(shares), first = n_classes - std::ssize(row);
+      for (Index c = first; c < n_classes; ++c)
+        slope += weight * row[c - first] * (shares[c] - smoothed_label(rows.label(i), c, n_classes, n));
     });
     (slope > 0 ? high : low) = std::sqrt(low * high);
   }
 
   // Choices are compared by the Brier score, which a few confident mistakes cannot dominate.
-  Validation validation{.losses = {}, .inverse_temperature = std::sqrt(low * high)};
-  for_each_row(validation.inverse_temperature, [&](auto, const auto& shares, Index label, double weight) {
-    const double squares = std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
-    validation.losses.rows.push_back(weight * n_rows * (squares - 2 * shares[label] + 1));
-    validation.log_loss -= weight * std::log(shares[label]);
+  Validation validation{.losses = {}, .calibration = {std::sqrt(low * high)}};
+  for_each_row(scores, folds, [&](auto row, const data::Samples& rows, Index i, double weight) {
+    const std::vector<double> shares = probabilities(row, validation.calibration.inverse_temperature);
+    validation.losses.rows.push_back(weight * (dot(shares, shares) - 2 * shares[rows.label(i)] + 1));
+    validation.error -= weight * std::log(shares[rows.label(i)]) / n;
   });
+  return validation;
+}
+
+// Platt's scaling. The variables are the logarithm of the slope, then the log odds at an even share.
+Validation validate_shares(FoldOutputs shares, const std::vector<data::Fold>& folds, Executor& executor) {
+  constexpr double kLogSlope = 1.6,
+                   kDeviation = 1.5;  // of the priors: 1.6 matches the logistic near even odds
+  const Index n = count_rows(shares), k = shares[0].cols(), n_classes = std::max<Index>(k, 2);
+  std::vector<double> scores(k);
+  const auto score = [&](std::span<const double> x, std::span<const double> row) {
+    const double slope = std::exp(kLogSlope + x[0]);
+    for (Index o = 0; o < k; ++o) scores[o] = slope * (row[o] - 1.0 / n_classes) + x[1 + o];
+  };
+  const auto cost = [&](std::span<const double> x, std::span<double> gradient) {
+    double sum = dot(x, x) / (2 * kDeviation * kDeviation);
+    std::ranges::transform(x, gradient.begin(),
+                           [&](double value) { return value / (kDeviation * kDeviation); });
+    for_each_row(shares, folds, [&](auto row, const data::Samples& rows, Index i, double weight) {
+      score(x, row);
+      const std::vector<double> chances = probabilities(scores);
+      sum -= weight * std::log(chances[0]);
+      for (Index o = 0; o < k; ++o) {
+        const Index c = o + n_classes - k;
+        const double label = smoothed_label(rows.label(i), c, n_classes, n),
+                     miss = weight * (chances[c] - label);
+        sum -= weight * label * (scores[o] - (k > 1 ? scores[0] : 0));
+        gradient[0] += miss * (scores[o] - x[1 + o]);
+        gradient[1 + o] += miss;
+      }
+    });
+    return sum;
+  };
+  std::vector<double> x(k + 1);
+  optimize::minimize(
+      {.function = cost, .max_iterations = 40, .least_gain = 0.1, .window = 3, .max_step = 1.0}, x, executor);
+  for_each_row(shares, folds, [&](auto row, const data::Samples&, Index, double) {
+    score(x, row);
+    std::ranges::copy(scores, row.begin());
+  });
+  Validation validation = validate_scores(shares, folds);
+  auto& [factor, biases] = validation.calibration;
+  score(x, std::vector<double>(k));
+  for (const double at_zero : scores) biases.push_back(factor * at_zero);
+  factor *= std::exp(kLogSlope + x[0]);
   return validation;
 }
 

@@ -1,22 +1,29 @@
-// Scores a hidden layer, trained anew in each fold, on the rows that the fold held out.
+// Scores on the rows that folds held out, by which all candidates are compared.
 #pragma once
 
 #include <optional>
 
 #include "data/folds.hpp"
-#include "lstsq/gram.hpp"
 #include "model/model.hpp"
 #include "train/gradient/network.hpp"
 #include "train/study.hpp"
 
 namespace rbfnet::train {
 
+// Temperature scaling, with a bias for each output: the map from a classifier's scores to its log odds.
+struct Calibration {
+  double inverse_temperature = 1;
+  std::vector<double> biases{};  // or empty
+
+  void apply(model::Readout& readout) const;
+};
+
 struct Validation {
-  data::Losses losses;             // squared errors: of standardised targets, or of calibrated probabilities
-  double ridge = 0;                // regression: the one that did best
-  Matrix<double> residuals{};      // regression: of the validation rows
-  double inverse_temperature = 1;  // classes: the factor on the scores that calibrates them
-  double log_loss = 0;             // classes
+  data::Losses losses;           // squared errors: of standardised targets, or of calibrated probabilities
+  std::vector<double> ridges{};  // the one that did best for each output, or for all; or empty
+  Matrix<double> residuals{};    // regression: of the held-out rows, fold after fold
+  Calibration calibration{};     // classes
+  double error = 0;              // as reported: an RMSE over all outputs, or the log loss
 };
 
 // A network that was trained on one fold, and its hidden layer in the units of X.
@@ -27,35 +34,14 @@ struct FoldNetwork {
   model::Units units{};
 };
 
-// Least squares for one fold's units at a range of ridges, or at the one given.
-class RidgePath {
- public:
-  RidgePath() = default;
-  RidgePath(const model::Units& units, int degree, const data::Fold& fold, const Study& study);
+// A model's outputs for each fold's held-out rows.
+using FoldOutputs = std::vector<Matrix<double>>;
 
-  // The largest ridge that is about the best over all folds.
-  static Validation pool(const std::vector<RidgePath>& paths, Executor& executor);
-
- private:
-  struct Point {
-    double ridge;
-    data::Losses losses;
-  };
-
-  // Of the held-out rows, times the roots of their weights, with an output in each row.
-  Matrix<double> errors(const Matrix<double>& coefficients) const;
-  // Solved again, since keeping those of every ridge would take twenty times the targets' memory.
-  Matrix<double> residuals(double ridge, Executor& executor) const;
-
-  const data::Samples* validation_ = nullptr;
-  lstsq::NormalEquations equations_;
-  Matrix<double> held_out_;  // [A | B]ᵀ, weighted, in whole panels
-  bool has_given_ridge_ = false;
-  std::vector<Point> points_;
-};
-
-// `scores` holds a classifier's outputs for each fold's validation rows.
-Validation validate_scores(const std::vector<Matrix<double>>& scores, const std::vector<data::Fold>& folds);
+Validation validate_values(const FoldOutputs& predictions, const std::vector<data::Fold>& folds,
+                           const data::TargetScaling& targets);
+// For scores that were trained on the log loss, and for least-squares estimates of the probabilities.
+Validation validate_scores(const FoldOutputs& scores, const std::vector<data::Fold>& folds);
+Validation validate_shares(FoldOutputs shares, const std::vector<data::Fold>& folds, Executor& executor);
 
 // The softmax of one row's scores times `inverse_temperature`. Two classes have one score, against 0.
 std::vector<double> probabilities(std::span<const double> scores, double inverse_temperature = 1);

@@ -88,9 +88,7 @@ PerGroup<bool> free_groups(const FitOptions& options) {
 Network split(const Network& network, double step, Random& random) {
   std::vector<Index> parents(2 * network.count());
   for (Index j = 0; j < std::ssize(parents); ++j) parents[j] = j / 2;
-  Network larger = network;
-  for (const auto member : {&Network::centers, &Network::shapes, &Network::weights})
-    larger.*member = Table(network.*member).gather(parents);
+  Network larger = select_units(network, parents);
   for (double& weight : larger.weights.values()) weight /= network.normalize ? 1 : 2;
   for (Index j = 0; j < larger.count(); j += 2) {
     for (Index k = 0; k < larger.n_features(); ++k) {
@@ -181,7 +179,8 @@ Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& in
                                                                   : 8;
   const double batch = schedule.blocks_per_step * kBlockRows;
   // Passes over the data grow fewer as it grows, and fewer still where a step is dear.
-  const double wanted = std::max(400.0, 80 * std::pow(n_rows, 0.45)) * (params.moves_units ? 1 : 0.25);
+  const double wanted =
+      std::max(400.0, 80 * std::pow(n_rows, 0.45)) * std::min(params.effort, params.moves_units ? 1 : 0.25);
   const double affordable =
       std::max(400.0, kWorkPerUnit * std::max<Index>(params.size, 96) / (batch * work_per_row(params)));
   schedule.n_steps = Index(std::min(

@@ -15,6 +15,7 @@ struct Hyperparameters {
   double decay = 1;         // of the weights, times what suits the number of rows
   bool moves_units = true;  // if not, only the metric that all units share is learned
   int degree = 0;
+  double effort = 1;  // times the usual number of steps
 
   std::string describe() const;
 };

@@ -58,7 +58,7 @@ Network polish(const Network& start, const model::Units& initial, const Hyperpar
     const ReadoutProblem problem(set_hidden_layer(x), rows, study.options, params.degree, study.options.ridge,
                                  false, executor);
     // The weights are only as exact as the gradient needs while the ridge keeps clear of rounding.
-    ridge = study.options.ridge.value_or(std::max(problem.ridge(), 1e-12 * problem.mean_unit_square()));
+    ridge = study.options.ridge.value_or(std::max(problem.ridge(), kLeastRidge * problem.mean_unit_square()));
     optimize::minimize(
         {.function = penalized_loss, .max_iterations = ceil_div(n_iterations, kPhases), .tolerance = 0.01}, x,
         executor);

@@ -43,7 +43,7 @@ FitOptions with_plain_tail(FitOptions options) {
 std::vector<Index> screen_features(const Study& study) {
   const FitOptions& options = study.options;
   const Index d = study.X.cols();
-  const bool is_free = !options.has_fixed_centers() && options.sigma.empty() && options.inv_cov.empty() &&
+  const bool is_free = !options.has_fixed_centers() && options.has_encoder() &&
                        options.covariance == Covariance::automatic && options.degree != 1;
   if (d < kLeastFeatures || !is_free) return {};
 
@@ -70,12 +70,8 @@ std::vector<Index> screen_features(const Study& study) {
 NarrowStudy::NarrowStudy(const Study& wide, std::vector<Index> features)
     : wide_(wide),
       features_(std::move(features)),
-      X_(Table(wide.X.view().transposed()).gather(features_)),
-      y_(wide.sample.given_targets()),
-      samples_(std::as_const(X_).view().transposed(), y_, wide.sample.weights(), wide.sample.n_classes(),
-               wide.executor),
       options_(with_plain_tail(wide.options)),
-      study_(samples_, options_, wide.size, wide.executor) {}
+      study_(wide, wide.encoder->select(features_), options_) {}
 
 model::Units NarrowStudy::widen(model::Units units) const {
   const Index d = wide_.X.cols(), narrow = std::ssize(features_);

@@ -21,8 +21,7 @@ class NarrowStudy {
  private:
   const Study& wide_;
   std::vector<Index> features_;
-  Matrix<double> X_, y_;
-  data::Samples samples_;
+
   FitOptions options_;
   Study study_;
 };

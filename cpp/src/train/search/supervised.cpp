@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "train/init/covariance.hpp"
+#include "train/policy.hpp"
 #include "train/readout/readout.hpp"
 #include "train/search/screening.hpp"
 #include "train/search/trials.hpp"
@@ -10,19 +12,13 @@
 namespace rbfnet::train {
 namespace {
 
-constexpr Index kLeastRows = 40;   // fewer cannot both train a layer and judge it
-constexpr Index kDearSize = 1000;  // from here on a given size gets one params, not a search
-constexpr Index kMaxLocalFeatures =
-    128;  // beyond, a width for each unit and feature costs more than it gains
-constexpr double kMaxMatrixCells = 2.5e7;  // of the inv_cov that an automatic network may amount to
-constexpr double kNoise = 0.5;             // standard errors, by which a larger network has to win
-constexpr double kLinearMargin = 2;        // and a linear tail, which extrapolates without bound
-constexpr Index kCheapLogistic = 6000;     // rows × outputs up to which fixed units are tried for classes
-constexpr double kMostLost = 1.02;         // by a smaller network, however noisy the comparison
-constexpr double kCheapRow = 4e4;          // operations to train on one row
-constexpr double kDecayStep = 3;
-// Mean squared errors, relative to the targets' variance.
-constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
+using namespace policy::network;
+using policy::kMargin;
+
+Index first_size(const Study& study) {
+  const Index n = study.sample.size();
+  return study.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
+}
 
 // Coordinate search: the form first, on a small network, then the decay, the size and the polish.
 class Search {
@@ -30,7 +26,7 @@ class Search {
   // Tries the forms. `n_features` is that of the final network.
   Search(Study& study, Index n_features)
       : study_(study), options_(study.options), n_features_(n_features), trials_(study) {
-    const Index n = study.sample.size(), size = study.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
+    const Index n = study.sample.size(), size = first_size(study);
     std::vector<Hyperparameters> candidates = forms(size);
     if (size >= kDearSize) {
       candidates.resize(1);
@@ -50,14 +46,15 @@ class Search {
                                                                                                      : *best_;
   }
 
-  LayerChoice finish() {
-    if (is_settled_) return trials_.finish(leader());
+  Trials& trials() { return trials_; }
+
+  void tune() {
+    if (is_settled_) return;
     if (fixed_ && fixed_->params.degree == 1 && !options_.degree && fixed_->losses().mean() < kMostlyLinear)
       offer(train_with([](Hyperparameters& params) { params.degree = 1; }), kLinearMargin);
     tune_decay();
     if (!study_.size) choose_size();
     if (study_.loss.is_quadratic() && leader().losses().mean() < kSmooth) polish();
-    return trials_.finish(leader());
   }
 
  private:
@@ -132,7 +129,7 @@ class Search {
     for (int step = 0; step < 2 && has_gained; ++step) {
       Trial trial = train_with(
           [&](Hyperparameters& params) { params.decay *= goes_firmer ? kDecayStep : 1 / kDecayStep; });
-      has_gained = trial.losses().beat(best_->losses(), 2 * kNoise);
+      has_gained = trial.losses().beat(best_->losses(), 2 * kMargin);
       offer(std::move(trial));
     }
   }
@@ -146,13 +143,13 @@ class Search {
   }
 
   void choose_size() {
-    const Index first_size = best_->params.size;
+    const Index first = best_->params.size;
     std::optional<Trial> draw = grow();
-    if (best_->params.size > first_size) return;
+    if (best_->params.size > first) return;
     shrink();
     // The first size's score is the luckiest of all the forms and decays. Where halving it lost, and doubling
     // drew, a classifier's error rate usually still falls.
-    if (best_->params.size == first_size && draw && !study_.loss.is_quadratic()) best_ = std::move(draw);
+    if (best_->params.size == first && draw && !study_.loss.is_quadratic()) best_ = std::move(draw);
   }
 
   // Returns the larger network that the last doubling gave, if that was within noise of the best.
@@ -160,10 +157,10 @@ class Search {
   std::optional<Trial> grow() {
     while (can_double(*best_)) {
       Trial larger = trials_.doubled(*best_);
-      if (offer(larger, kNoise)) continue;
-      if (best_->losses().beat(larger.losses(), 2 * kNoise)) break;
+      if (offer(larger, kMargin)) continue;
+      if (best_->losses().beat(larger.losses(), 2 * kMargin)) break;
       const bool is_cheap = trials_.trainer().work_per_row(larger.params) < kCheapRow;
-      if (!is_cheap || !can_double(larger) || !offer(trials_.doubled(larger), kNoise)) return larger;
+      if (!is_cheap || !can_double(larger) || !offer(trials_.doubled(larger), kMargin)) return larger;
     }
     return {};
   }
@@ -172,7 +169,7 @@ class Search {
     const data::Losses reference = best_->losses();
     while (best_->params.size > kSmallestSize) {
       Trial smaller = train_with([](Hyperparameters& params) { params.size /= 2; });
-      if (reference.beat(smaller.losses(), kNoise) || smaller.losses().mean() > kMostLost * reference.mean())
+      if (reference.beat(smaller.losses(), kMargin) || smaller.losses().mean() > kMostLost * reference.mean())
         break;
       best_ = std::move(smaller);
     }
@@ -203,18 +200,38 @@ bool calls_for_supervision(const Study& study) {
   return (free[kCenters] || free[kScales] || free[kArd]) && study.sample.size() >= kLeastRows;
 }
 
-LayerChoice supervise(Study& study) {
-  Search search(study, study.X.cols());
-  std::vector<Index> features = screen_features(study);
-  if (features.empty()) return search.finish();
-  study.say("trying the ", features.size(), " features that matter on their own");
-  NarrowStudy narrow(study, std::move(features));
-  Search narrow_search(narrow.study(), study.X.cols());
-  // The features were picked with the held-out rows in view, which flatters them a little.
-  if (!narrow_search.leader().losses().beat(search.leader().losses(), 2)) return search.finish();
-  LayerChoice choice = narrow_search.finish();
-  choice.units = narrow.widen(std::move(choice.units));
-  return choice;
+Supervised supervise(Study& study) {
+  auto search = std::make_shared<Search>(study, study.X.cols());
+  std::shared_ptr<NarrowStudy> narrow;
+  if (std::vector<Index> features = screen_features(study); !features.empty()) {
+    study.say("trying the ", features.size(), " features that matter on their own");
+    narrow = std::make_shared<NarrowStudy>(study, std::move(features));
+    auto narrow_search = std::make_shared<Search>(narrow->study(), study.X.cols());
+    // The features were picked with the held-out rows in view, which flatters them a little.
+    if (narrow_search->leader().losses().beat(search->leader().losses(), 2)) {
+      search = std::move(narrow_search);
+    } else {
+      narrow_search = nullptr, narrow = nullptr;
+    }
+  }
+  search->tune();
+  const auto finish = [&options = study.options, narrow, search] {
+    LayerChoice choice = search->trials().finish(search->leader());
+    if (narrow) choice.units = narrow->widen(std::move(choice.units));
+    if (!keeps_estimate(options)) choice.units = express(std::move(choice.units), options);
+    return choice;
+  };
+  return {search->leader().losses(), search->trials().history(), finish};
+}
+
+data::Losses pilot_losses(Study& study, std::string_view name) {
+  study.say("trying ", name);
+  const bool is_wide = study.X.cols() > kMaxLocalFeatures;
+  const Hyperparameters params{.size = std::min<Index>(first_size(study), 48),
+                               .form = {false, is_wide ? LocalMetric::scalar : LocalMetric::diagonal},
+                               .degree = study.options.degree.value_or(plain_degree(study.options)),
+                               .effort = policy::warps::kPilotEffort};
+  return Trials(study).train({params})[0].losses();
 }
 
 }  // namespace rbfnet::train

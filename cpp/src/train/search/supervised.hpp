@@ -1,13 +1,23 @@
-// Training variant 3: the search for the params that validates best, and its training on all rows.
+// The search for a hidden layer by gradient training: training variant 3.
 #pragma once
+
+#include <functional>
 
 #include "train/layer_choice.hpp"
 
 namespace rbfnet::train {
 
-// Whether the options leave anything to learn, and there are rows enough to learn it from.
+// Whether anything of the hidden layer is left to training, and the rows are enough.
 bool calls_for_supervision(const Study& study);
 
-LayerChoice supervise(Study& study);
+struct Supervised {
+  data::Losses losses;
+  History history;
+  std::function<LayerChoice()> finish;  // carries the best trial on to all rows
+};
+Supervised supervise(Study& study);
+
+// Of one short trial.
+data::Losses pilot_losses(Study& study, std::string_view name);
 
 }  // namespace rbfnet::train

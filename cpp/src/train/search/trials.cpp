@@ -5,6 +5,7 @@
 
 #include "runtime/host.hpp"
 #include "train/init/covariance.hpp"
+#include "train/policy.hpp"
 #include "train/readout/descent.hpp"
 #include "train/readout/readout.hpp"
 #include "train/search/polish.hpp"
@@ -20,6 +21,26 @@ Covariance starting_form(const FitOptions& options) {
                                                                                 : Covariance::diagonal;
 }
 
+Network without_idle_units(const Network& network, const model::Units& units, Study& study) {
+  constexpr Index kRowsPerUnit = 24, kRowsAtOnce = 1024;
+  if (growth(network.basis) > 0 || network.normalize) return network;
+  const Matrix<double> X =
+      study.sample.subsample(std::max(kRowsPerUnit * units.count(), 4 * kRowsAtOnce), study.random)
+          .features();
+  const model::Activations activations(units, true, study.executor);
+  std::vector<double> squares(units.count());
+  Matrix<double> values(kRowsAtOnce, units.count());
+  for (Index first = 0; first < X.rows(); first += kRowsAtOnce) {
+    const View<double> block = values.view().row_range(0, std::min(kRowsAtOnce, X.rows() - first));
+    activations.write(Table(X).row_range(first, block.rows), block, false, study.executor);
+    linalg::add_column_squares(block, squares.data());
+  }
+  std::vector<Index> active;
+  for (Index j = 0; j < units.count(); ++j)
+    if (squares[j] >= policy::network::kIdle) active.push_back(j);
+  return active.empty() ? network : select_units(network, active);
+}
+
 void keep_stages(History& history, const Trial& trial) {
   if (trial.stages.empty()) return;
   history.traced = trial.number;
@@ -27,6 +48,13 @@ void keep_stages(History& history, const Trial& trial) {
 }
 
 }  // namespace
+
+int self_organized_degree(const model::Units& units, Study& study) {
+  const FitOptions& options = study.options;
+  if (options.degree || !study.loss.is_quadratic()) return options.degree.value_or(plain_degree(options));
+  const data::Samples rows = study.folds()[0].training.subsample(kPolishedRows, study.random);
+  return ReadoutProblem(units, rows, options, {}, options.ridge, false, study.executor).degree();
+}
 
 Trials::Trials(Study& study)
     : study_(study), trainer_(study), organizer_(study, starting_form(study.options)), folds_(study.folds()) {
@@ -74,9 +102,7 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
     std::vector<FoldNetwork> trained;
     for (Index f = 0; f < n_folds; ++f)
       trained.push_back({&folds_[f], &trainer_.scaling(), trial.networks[f],
-                         trial.method == Trial::Method::self_organized
-                             ? trial.initial
-                             : trainer_.units(trial.networks[f], trial.initial)});
+                         trainer_.units(trial.networks[f], trial.initial)});
     trial.validation = study_.loss.validate(trained, trial.params.degree, study_);
   });
   for (Trial& trial : trials) record(trial);
@@ -131,21 +157,12 @@ Trial Trials::self_organized() {
   model::Units units =
       study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
   if (keeps_estimate(options)) units = express(std::move(units), options);
-  Hyperparameters params{.size = units.count(), .moves_units = false};
-  if (!study_.loss.is_quadratic()) {
-    params.degree = options.degree.value_or(plain_degree(options));
-    Trial trial{params, Trial::Method::self_organized, units};
-    trial.validation = validate_log_loss(units, params.degree, folds_, study_);
-    record(trial);
-    return trial;
-  }
-  params.degree = ReadoutProblem(units, folds_[0].training.subsample(kPolishedRows, study_.random), options,
-                                 options.degree, options.ridge, false, study_.executor)
-                      .degree();
-  std::vector<Trial> trials{{params, Trial::Method::self_organized, std::move(units)}};
-  run(trials,
-      [&](const Trial& trial, Index, Random&, Trace&) { return trainer_.start(trial.initial, params); });
-  return trials[0];
+  const Hyperparameters params{
+      .size = units.count(), .moves_units = false, .degree = self_organized_degree(units, study_)};
+  Trial trial{params, Trial::Method::self_organized, units};
+  trial.validation = study_.loss.validate_fixed(units, params.degree, study_);
+  record(trial);
+  return trial;
 }
 
 Index Trials::polish_iterations(const Hyperparameters& params) const {
@@ -176,16 +193,18 @@ LayerChoice Trials::finish(const Trial& trial) {
   History history = history_;
   history.chosen = trial.number;
   keep_stages(history, trial);
-  // Fixed units are better judged by leaving rows out one at a time, or by folds that they were not chosen
-  // on.
   if (trial.method == Trial::Method::self_organized)
-    return {.units = trial.initial,
-            .covariance = Covariance::diagonal,
-            .degree = trial.params.degree,
-            .history = std::move(history)};
+    return {trial.initial,     Covariance::diagonal, trial.params.degree, trial.validation, {}, 1,
+            std::move(history)};
   LayerChoice choice{{}, covariance_of(trial.networks[0]), trial.params.degree};
   choice.validation = trial.validation;
   choice.history = std::move(history);
+  choice.retrain = [&study = study_, params = trial.params](const std::vector<data::Fold>& folds) mutable {
+    params.size = std::min(params.size, policy::network::kRetrainedSize);
+    params.effort = policy::network::kRetrainedEffort;
+    Study other = study.with_folds(folds);
+    return Trials(other).train({params})[0].validation.residuals;
+  };
   study_.say("training ", trial.params.describe(), " on all rows");
   Network network = trial.networks[0];
   Trace trace;
@@ -214,6 +233,8 @@ LayerChoice Trials::finish(const Trial& trial) {
   } else {
     network = trial.networks[0];
   }
+  if (trial.method == Trial::Method::adam && !study_.size && trainer_.can_split(trial.params))
+    network = without_idle_units(network, trainer_.units(network, trial.initial), study_);
   choice.units = trainer_.units(network, trial.initial);
   if (!study_.loss.is_quadratic())
     choice.readout = to_readout(network, trainer_.scaling(), study_.targets, trial.params.degree);

@@ -1,4 +1,4 @@
-// Recipes tried on the same folds, so that their losses can be compared row by row.
+// Networks tried on the same folds, so that their losses can be compared row by row.
 #pragma once
 
 #include <map>
@@ -23,11 +23,15 @@ struct Trial {
   const data::Losses& losses() const { return validation.losses; }
 };
 
+// The tail of a layer that was placed without gradients.
+int self_organized_degree(const model::Units& units, Study& study);
+
 class Trials {
  public:
   explicit Trials(Study& study);
 
   const Trainer& trainer() const { return trainer_; }
+  const History& history() const { return history_; }
 
   // Trains the candidates side by side.
   std::vector<Trial> train(const std::vector<Hyperparameters>& candidates);

@@ -1,0 +1,219 @@
+// The exact Gaussian process as a candidate: a network with a unit on every row.
+#include <cmath>
+
+#include "train/policy.hpp"
+#include "train/process/observations.hpp"
+#include "train/process/search.hpp"
+#include "train/readout/output_layer.hpp"
+#include "train/search/candidate.hpp"
+#include "train/spread/spread.hpp"
+
+namespace rbfnet::train {
+namespace {
+
+data::Encoder::Pointer encoder_for(const ProcessSettings& settings, const Study& study) {
+  Warps warps;
+  for (const Axis& axis : settings.axes) warps.push_back(axis.warp());
+  return study.encoder->with_warps(warps);
+}
+
+// In any number of dimensions.
+bool is_positive_definite(Basis basis) {
+  return traits(basis).is_exponential || basis == Basis::cauchy || basis == Basis::inverse_multiquadric;
+}
+
+// A process conditioned on some rows, which are encoded.
+class Posterior {
+ public:
+  Posterior(const ProcessSettings& settings, const data::Samples& rows, const Study& study)
+      : executor_(study.executor),
+        targets_(rows),
+        observations_(rows, targets_, study.all.has_groups()),
+        process(settings.kernel(), settings.metric(),
+                {settings.metric().apply(observations_.X), observations_.noise_shares, observations_.groups,
+                 observations_.groups.empty() ? 0 : std::exp(settings.log_group_variance.value)},
+                settings.nuggets(observations_.size())),
+        fit_(observations_, process.factors(executor_), process.nuggets(), executor_) {
+    for (Index j = 0; j < fit_.weights.rows(); ++j)
+      for (Index o = 0; o < fit_.weights.cols(); ++o) fit_.weights(j, o) *= targets_.unit(o);
+  }
+
+  Matrix<double> means(const Matrix<double>& X) const {
+    Matrix<double> means = process.means(X, fit_.weights, executor_);
+    for (Index i = 0; i < means.rows(); ++i) linalg::add_to(means.row(i), targets_.mean);
+    return means;
+  }
+
+  // A new row comes from a new group, if there are any.
+  std::vector<model::Spread> spreads() const {
+    std::vector<model::Spread> spreads;
+    for (Index o = 0; o < fit_.weights.cols(); ++o) {
+      const double signal = fit_.variances[o] * std::pow(targets_.deviation[o], 2);
+      const double share = process.nuggets()[fit_.nugget_of[o]] + process.sites().group_variance;
+      spreads.push_back({.noise = std::sqrt(signal * share),
+                         .deviation = targets_.deviation[o],
+                         .signal = signal,
+                         .nugget = fit_.nugget_of[o]});
+    }
+    return spreads;
+  }
+
+  model::Units units() const { return process.units(observations_.X); }
+
+  model::Readout readout() const {
+    const auto& components = process.kernel().components;
+    const Index n = observations_.size(), k = fit_.weights.cols();
+    model::Readout readout{Matrix<double>(n * std::ssize(components), k), targets_.mean};
+    for (Index j = 0; j < readout.weights.rows(); ++j)
+      for (Index o = 0; o < k; ++o)
+        readout.weights(j, o) = components[j / n].variance * fit_.weights(j % n, o);
+    for (Index j = 0; j < n; ++j)
+      for (Index o = 0; o < k; ++o) readout.bias[o] += model::Kernel::kConstant * fit_.weights(j, o);
+    return readout;
+  }
+
+ private:
+  Executor& executor_;
+  data::TargetScaling targets_;
+  Observations observations_;
+
+ public:
+  const model::Process process;
+
+ private:
+  Conditioned fit_;
+};
+
+// Settings learned from the held-out rows too make those look easier than new rows: Akaike's final prediction
+// error.
+double optimism(ProcessSettings settings, const Study& study) {
+  const double share = policy::process::kOptimism * settings.count_free() / study.n_places;
+  return std::exp(share);
+}
+
+Matrix<double> stacked(const FoldOutputs& parts) {
+  Index n_rows = 0;
+  for (const Matrix<double>& part : parts) n_rows += part.rows();
+  Matrix<double> all(n_rows, parts[0].cols());
+  double* next = all.data();
+  for (const Matrix<double>& part : parts) next = std::ranges::copy(part.values(), next).out;
+  return all;
+}
+
+struct Trial {
+  Validation validation;
+  Matrix<double> variances;  // of the function at each held-out row, for each nugget
+};
+
+// Up to `most` of the folds' training rows are used.
+Trial validate(const ProcessSettings& settings, const Study& study, Index most_rows, bool with_variances) {
+  const data::Encoder::Pointer encoder = encoder_for(settings, study);
+  const std::vector<data::Fold>& folds = study.folds();
+  FoldOutputs predictions(folds.size()), variances(folds.size());
+  study.executor.for_each(
+      std::ssize(folds), folds.size() * std::pow(std::min(study.sample.size(), most_rows), 3), [&](Index f) {
+        Random random(f);
+        const Posterior posterior(settings, folds[f].training.subsample(most_rows, random).encoded(encoder),
+                                  study);
+        const Matrix<double> X = folds[f].validation.encoded(encoder).features();
+        predictions[f] = posterior.means(X);
+        if (with_variances) variances[f] = posterior.process.variances(X, study.executor);
+      });
+  Trial trial{study.loss.validate_predictions(std::move(predictions), study), {}};
+  for (double& loss : trial.validation.losses.rows) loss *= optimism(settings, study);
+  trial.variances = stacked(variances);
+  return trial;
+}
+
+// The part of each held-out residual that lies beyond what the posterior expected.
+Matrix<double> surprises(const ProcessSettings& settings, const std::vector<data::Fold>& folds,
+                         const Study& study) {
+  constexpr double kExpected = 2;  // deviations
+  FoldOutputs surprises(folds.size());
+  study.executor.for_each(
+      std::ssize(folds), folds.size() * std::pow(folds[0].training.size(), 3), [&](Index f) {
+        const auto& [training, held_out] = folds[f];
+        const Posterior posterior(settings, training, study);
+        const Matrix<double> X = held_out.features(),
+                             variances = posterior.process.variances(X, study.executor);
+        const std::vector<model::Spread> spreads = posterior.spreads();
+        Matrix<double>& misses = surprises[f] = posterior.means(X);
+        for (Index i = 0; i < X.rows(); ++i) {
+          for (Index o = 0; o < misses.cols(); ++o) {
+            const double expected = std::sqrt(std::pow(spreads[o].noise, 2) +
+                                              spreads[o].signal * variances(i, spreads[o].nugget));
+            misses(i, o) =
+                std::max(std::abs(held_out.target(i, o) - misses(i, o)) - kExpected * expected, 0.0);
+          }
+        }
+      });
+  return stacked(surprises);
+}
+
+Fit fit_process(const ProcessSettings& settings, Trial trial, const Study& plain) {
+  const Study study(plain, encoder_for(settings, plain), plain.options);
+  Executor& executor = study.executor;
+  const Posterior posterior(settings, study.all, study);
+  const double nugget = study.options.ridge.value_or(std::ranges::min(posterior.process.nuggets()));
+  Report report{.model = "process",
+                .covariance = std::string(
+                    kCovarianceNames[int(settings.is_oblique ? Covariance::full : Covariance::diagonal)]),
+                .ridge = nugget * study.all.mean_weight(),
+                .validation_error = trial.validation.error,
+                .condition = posterior.process.factors(executor)[0].condition(),
+                .solver = "cholesky"};
+  Fit fit{
+      make_model(posterior.units(), posterior.readout(), trial.validation.calibration, study.all, executor),
+      std::move(report)};
+  if (study.all.has_labels()) return fit;
+
+  std::vector<model::Spread> spreads = posterior.spreads();
+  HeldOut held_out = held_out_by(study.folds(), std::move(trial.validation.residuals));
+  held_out.variances = held_out.residuals;
+  for (Index o = 0; o < std::ssize(spreads); ++o) {
+    model::Spread& spread = spreads[o];
+    for (Index i = 0; i < held_out.X.rows(); ++i)
+      held_out.variances(i, o) =
+          std::max(spread.noise * spread.noise + spread.signal * trial.variances(i, spread.nugget), 1e-300);
+    spread.signal *= std::pow(optimism(settings, study), policy::process::kSpreadOptimism);
+  }
+  const Gaps gaps{
+      .refit = [&](const std::vector<data::Fold>& folds) { return surprises(settings, folds, study); }};
+  fit.uncertainty = measure_uncertainty(fit.model, study.all, held_out, gaps, posterior.process,
+                                        std::move(spreads), executor);
+
+  return fit;
+}
+
+}  // namespace
+
+bool allows_process(const Study& study) {
+  const FitOptions& options = study.options;
+  const Index most_rows =
+      study.all.has_labels() ? policy::process::kMostLabelledRows : policy::process::kMostRows;
+  return options.has_open_layer() && !study.size && !options.is_normalized() && !options.target_error &&
+         options.norm == Norm::euclidean && is_positive_definite(options.basis) &&
+         options.solver == Solver::cholesky && options.degree.value_or(0) == 0 &&
+         options.ridge.value_or(0) == 0 && (!options.ridge || !study.all.has_labels()) &&
+         study.all.size() == study.sample.size() && study.all.size() <= most_rows;
+}
+
+std::optional<Candidate> process_candidate(Study& study, const std::function<double()>& rival_loss) {
+  using namespace policy::process;
+  if (!allows_process(study)) return {};
+  ProcessSettings settings = explore_process(study);
+  if (study.sample.size() > kCheapRows) {
+    const double pilot = validate(settings, study, kPilotRows, false).validation.losses.mean();
+    const double lacking = std::max(1.0, std::sqrt(double(study.sample.size()) / kPilotRows));
+    if (pilot > kUnbeatable && pilot > kHopeless * lacking * rival_loss()) return {};
+  }
+  refine_process(settings, study);
+  Trial trial = validate(settings, study, study.sample.size(), !study.all.has_labels());
+  data::Losses losses = trial.validation.losses;
+  return Candidate{settings.describe(), study.sample.size() * (1 + settings.has_detail), std::move(losses),
+                   encoder_for(settings, study), [&study, settings, trial = std::move(trial)] {
+                     return fit_process(settings, trial, study);
+                   }};
+}
+
+}  // namespace rbfnet::train

@@ -1,0 +1,78 @@
+#include "train/search/selection.hpp"
+
+#include <iomanip>
+
+#include "train/policy.hpp"
+#include "train/search/candidate.hpp"
+
+namespace rbfnet::train {
+namespace {
+
+// From the cheapest to predict with.
+std::vector<Candidate> gather_candidates(Study& study) {
+  std::vector<Candidate> candidates;
+  const auto add = [&](std::optional<Candidate> candidate) {
+    if (!candidate) return;
+    if (!candidate->description.empty() && !candidate->losses.rows.empty())
+      study.say(candidate->description, ": ", study.loss.score_name(), " ", std::setprecision(4),
+                study.loss.shown(candidate->losses.mean()));
+    candidates.push_back(std::move(*candidate));
+  };
+  const auto is_settled = [&] {
+    return !candidates.empty() && candidates.back().losses.mean() < policy::network::kExact;
+  };
+  const Index n = study.sample.size();
+  add(mean_candidate(study));
+  if (!is_settled()) add(linear_candidate(study));
+  if (is_settled()) return candidates;
+
+  std::optional<Candidate> network;
+  const auto train_network = [&] {
+    if (!network) network = network_candidate(study, !candidates.empty() || allows_process(study));
+    return network->losses.mean();
+  };
+  std::optional<Candidate> process = process_candidate(study, train_network);
+  if (!process ||
+      (n >= policy::process::kRowsForNetwork && process->losses.mean() > policy::process::kUnbeatable))
+    train_network();
+  if (n > policy::process::kCheapRows) std::swap(process, network);
+  add(std::move(process));
+  add(std::move(network));
+  return candidates;
+}
+
+// The network's own trials, with the other candidates after them.
+History merge_histories(const std::vector<Candidate>& candidates, const Candidate& chosen, History of_fit,
+                        const Loss& loss) {
+  for (const Candidate& candidate : candidates)
+    if (of_fit.trials.empty()) of_fit = candidate.history;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.description.empty() || candidates.size() == 1) continue;
+    if (&candidate == &chosen) of_fit.chosen = std::ssize(of_fit.trials);
+    of_fit.trials.push_back(
+        {candidate.description, candidate.n_centers, loss.shown(candidate.losses.mean())});
+  }
+  return of_fit;
+}
+
+}  // namespace
+
+Fit select_model(Study& study) {
+  const std::vector<Candidate> candidates = gather_candidates(study);
+  const Candidate* leader = &candidates[0];
+  for (const Candidate& next : candidates) {
+    // A plane's ridge shrinks it towards the mean anyway.
+    const bool is_plane = next.n_centers == 0 && !next.description.empty();
+    if (next.losses.beat(leader->losses,
+                         policy::kMargin + (is_plane ? 0 : policy::kUnsureRows / study.n_places)))
+      leader = &next;
+  }
+  const Candidate& chosen = *leader;
+  Fit fit = chosen.fit();
+  fit.report.history = merge_histories(candidates, chosen, std::move(fit.report.history), study.loss);
+  if (chosen.encoder)
+    fit.model = model::Model(fit.model.units(), fit.model.readout(), study.executor, chosen.encoder);
+  return fit;
+}
+
+}  // namespace rbfnet::train

@@ -1,0 +1,238 @@
+#include "train/spread/gaps.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include "cluster/kmeans.hpp"
+#include "cluster/rows.hpp"
+#include "data/distinct.hpp"
+#include "data/order.hpp"
+
+namespace rbfnet::train {
+namespace {
+
+// The RMS derivative of each output, in its deviations, by each feature: k × d.
+Matrix<double> typical_slopes(const model::Model& model, const data::Samples& rows, Executor& executor) {
+  const Index k = model.n_outputs(), d = model.n_features();
+  Random random(0);
+  const Matrix<double> X = rows.subsample(std::clamp<Index>(1000 / k, 12, 96), random).features();
+  Matrix<double> values(X.rows(), k), gradients(X.rows(), k * d), slopes(k, d);
+  model.differentiate<double>(X, values.view(), gradients.view(), executor);
+  const data::TargetScaling targets(rows);
+  for (Index j = 0; j < k * d; ++j) {
+    std::vector<double> sizes = data::column(gradients, j);
+    const double largest = std::abs(std::ranges::max(sizes, {}, [](double x) { return std::abs(x); }));
+    for (double& size : sizes) size /= largest;
+    slopes.values()[j] =
+        std::isnormal(largest) ? largest / targets.unit(j / d) * std::sqrt(dot(sizes, sizes) / X.rows()) : 0;
+  }
+  return slopes;
+}
+
+model::Units some_of(const model::Units& anchors, std::span<const Index> which) {
+  return {Table(anchors.centers).gather(which), anchors.sigma};
+}
+
+using Part = std::vector<bool>;  // whether it holds out each row
+
+// Parts made of clusters of two sizes, which leave gaps of many widths.
+std::vector<Part> cluster_parts(const model::Units& anchors, const std::vector<model::Nearest>& nearest,
+                                Executor& executor) {
+  constexpr Index kLarge = 32, kSmall = 256, kOneIn = 4, kManyRows = 2000;
+  const Index n_parts = std::ssize(nearest) < kManyRows ? 2 : 1;
+  Random random(0);
+  const auto clusters = [&](Index count) {
+    return model::nearest_units(some_of(anchors, random.sample(anchors.count(), count)), anchors.centers,
+                                executor);
+  };
+  const auto large = clusters(kLarge), small = clusters(kSmall);
+  std::vector<Part> parts(n_parts, Part(nearest.size()));
+  for (std::size_t i = 0; i < nearest.size(); ++i) {
+    const Index j = nearest[i].unit, part = (large[j].unit % 2 ? small[j].unit : large[j].unit / 2) % kOneIn;
+    if (part < n_parts) parts[part][i] = true;
+  }
+  return parts;
+}
+
+// Where a feature takes a few values, as in a sweep, no cluster leaves a gap like those between them. A
+// middle value does.
+std::vector<Part> level_parts(const model::Units& anchors, const Matrix<double>& X) {
+  constexpr Index kLeastLevels = 3, kMostLevels = 12, kMostParts = 2, kMostFeatures = 8;
+  if (X.cols() > kMostFeatures) return {};  // a table, whose new rows take the same values
+  const data::Scaling scaling(X);
+  std::vector<std::pair<double, Index>> features;
+  for (Index f = 0; f < X.cols(); ++f) {
+    const Index count = data::DistinctRows(X.view().col_range(f, 1)).count();
+    if (count >= kLeastLevels && count <= std::min(kMostLevels, X.rows() / 3))
+      features.emplace_back(anchors.sigma(0, f) / scaling.spread[f] * count, f);  // the widest gaps first
+  }
+  std::ranges::sort(features);
+  std::vector<Part> parts;
+  for (const auto& [narrowness, f] : features | std::views::take(kMostParts)) {
+    std::vector<double> levels;
+    for (const Index first : data::DistinctRows(X.view().col_range(f, 1)).firsts)
+      levels.push_back(X(first, f));
+    const double middle = data::median(levels);
+    Part& part = parts.emplace_back(X.rows());
+    for (Index i = 0; i < X.rows(); ++i) part[i] = X(i, f) == middle;
+  }
+  return parts;
+}
+
+struct GapErrors {
+  std::vector<double> distances;  // of each held-out row from the anchors that stayed
+  Matrix<double> residuals;
+};
+
+// Those of the clusters, and those of the levels.
+std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::Samples& rows,
+                                       const Gaps& gaps, Executor& executor) {
+  constexpr Index kSinglesApart = 13;
+  const Matrix<double> X = rows.features();
+  const std::vector<model::Nearest> nearest = model::nearest_units(anchors, X, executor);
+  const std::vector<Part> kinds[] = {cluster_parts(anchors, nearest, executor), level_parts(anchors, X)};
+  std::array<GapErrors, 2> errors;
+  std::vector<data::Fold> folds;
+  for (int kind = 0; kind < 2; ++kind) {
+    for (const Part& part : kinds[kind]) {
+      std::vector<Index> inside, outside, staying, votes(anchors.count());
+      // Single groups, held out here and there, show what the refit's error is without a gap.
+      for (const Index i : Random(0).permutation(rows.size())) {
+        (part[i] || rows.group(i) % kSinglesApart == 1 ? inside : outside).push_back(i);
+        votes[nearest[i].unit] += part[i] ? -1 : 1;
+      }
+      for (Index j = 0; j < anchors.count(); ++j)
+        if (votes[j] > 0) staying.push_back(j);
+      if (inside.empty() || outside.empty() || staying.empty()) continue;
+      folds.push_back({rows.select(outside), rows.select(inside)});
+      for (const model::Nearest& each :
+           model::nearest_units(some_of(anchors, staying), Table(X).gather(inside), executor))
+        errors[kind].distances.push_back(std::sqrt(each.square));
+    }
+  }
+  const Matrix<double> all = folds.empty() ? Matrix<double>() : gaps.refit(folds);
+  if (all.empty()) return {};
+  const double* next = all.data();
+  for (auto& [distances, residuals] : errors) {
+    residuals = Matrix<double>(View<const double>{next, std::ssize(distances), rows.n_outputs()});
+    next += residuals.size();
+  }
+  return errors;
+}
+
+// The likeliest variogram for the errors in bins of distance. A bin counts by the variance that would cover
+// it, and the refits have a noise of their own, since they saw fewer rows.
+model::Spread fit_variogram(const model::Spread& spread, double radius, const std::vector<double>& distances,
+                            View<const double> residuals) {
+  constexpr Index kBins = 8;
+  const Index n = residuals.rows;
+  std::vector<std::pair<double, double>> rows, bins;
+  for (Index i = 0; i < n; ++i)
+    rows.emplace_back(std::max(distances[i] - radius, 0.0), std::pow(residuals(i, 0) / spread.deviation, 2));
+  std::ranges::sort(rows);
+  for (Index bin = 0; bin < kBins; ++bin) {
+    const Index first = bin * n / kBins, end = (bin + 1) * n / kBins;
+    std::vector<double> squares;
+    for (Index i = first; i < end; ++i) squares.push_back(rows[i].second);
+    if (end > first)
+      bins.emplace_back(rows[(first + end) / 2].first,
+                        std::min(data::quantile(squares, 0.9) / (1.645 * 1.645), 1.0));
+  }
+  model::Spread best{0, 0}, tried = best;
+  if (bins.empty() || !(bins.back().first > 0)) return best;
+  const double reach = bins.back().first,
+               noise = std::max(std::pow(spread.noise / spread.deviation, 2), 1e-30);
+  constexpr double kShares[][3] = {{1, 0, 0}, {0.3, 0.7, 0}, {0, 1, 0}, {0, 0.3, 0.7}, {0, 0.05, 0.95}};
+  const double nearest = std::max(noise, bins.front().second);
+  double least = HUGE_VAL;
+  for (double at_reach = nearest / 100; at_reach < 100; at_reach *= 1.6) {
+    for (const auto& [linear, quadratic, quartic] : kShares) {
+      tried.linear = linear * at_reach / reach;
+      tried.quadratic = quadratic * at_reach / std::pow(reach, 2);
+      tried.quartic = quartic * at_reach / std::pow(reach, 4);
+      for (const double own_noise : {0.6 * nearest, nearest, 1.5 * nearest}) {
+        double product = 1, cost = 0;
+        for (const auto& [h, variance] : bins) {
+          const double expected = own_noise + tried.variogram(h);
+          product *= expected, cost += variance / expected;
+        }
+        if ((cost += std::log(product)) < least) least = cost, best = tried;
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+model::Units place_anchors(const model::Model& model, const data::Samples& rows, Index count,
+                           Executor& executor) {
+  constexpr Index kRowsPerAnchor = 4, kIterations = 2;
+  constexpr double kLeastRelevance = 0.1, kFarOut = 1e6;
+  const Matrix<double> all = rows.features(), X = Table(all).gather(data::DistinctRows(all).firsts);
+  const data::Scaling scaling(X);
+  const Matrix<double> slopes = typical_slopes(model, rows, executor);
+  const Index d = X.cols();
+  std::vector<double> relevance(d);
+  for (Index j = 0; j < slopes.size(); ++j)
+    if (!scaling.is_constant[j % d])
+      relevance[j % d] = std::max(relevance[j % d], slopes.values()[j] * scaling.spread[j % d]);
+  const double most = std::ranges::max(relevance);
+  Matrix<double> sigma(1, d), coordinates = scaling.standardize(X);
+  for (Index f = 0; f < d; ++f) {
+    const double weight =
+        std::isnormal(most) && !scaling.is_constant[f] ? std::max(relevance[f] / most, kLeastRelevance) : 1;
+    sigma(0, f) = scaling.spread[f] / weight;
+    for (Index i = 0; i < X.rows(); ++i)
+      coordinates(i, f) = std::clamp(weight * coordinates(i, f), -kFarOut, kFarOut);
+  }
+  count = std::clamp<Index>(X.rows() / kRowsPerAnchor, 1, count);
+  const cluster::KMeansOptions options{.n_clusters = count,
+                                       .max_iter = kIterations,
+                                       .init = Table(coordinates).gather(Random(0).sample(X.rows(), count))};
+  const cluster::Clustering clusters = cluster::kmeans(coordinates, options, executor);
+  Matrix<double> means(count, d);
+  std::vector<double> sizes(count);
+  for (Index i = 0; i < X.rows(); ++i)
+    cluster::absorb(means.row(clusters.labels[i]), sizes[clusters.labels[i]], X.row(i), 1.0);
+  std::vector<Index> kept;
+  for (Index j = 0; j < count; ++j)
+    if (sizes[j] >= std::min<Index>(2, X.rows())) kept.push_back(j);
+  return {Table(means).gather(kept), std::move(sigma)};
+}
+
+void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const data::Samples& rows,
+              const Gaps& gaps, Executor& executor) {
+  constexpr double kInside = 0.75;  // of the rows, whose spread is their noise alone
+  constexpr double kReach = 3;      // times the data's RMS radius, at which any model is half in doubt
+  const model::Units& anchors = uncertainty.anchors->units();
+  const Matrix<double> X = rows.features();
+  const Matrix<double> slopes =
+      gaps.refit || gaps.is_rigid ? Matrix<double>() : typical_slopes(model, rows, executor);
+  const Matrix<double> measures = uncertainty.anchors->measure(X, false, executor);
+  uncertainty.radius = data::quantile({measures.row(0).begin(), measures.row(0).end()}, kInside);
+  const data::Scaling scaling(X);
+  double extent = 0;
+  for (Index f = 0; f < X.cols(); ++f)
+    extent += scaling.is_constant[f] ? 0 : std::pow(scaling.spread[f] / anchors.sigma(0, f), 2);
+  const auto errors = gaps.refit ? hold_out_gaps(anchors, rows, gaps, executor) : std::array<GapErrors, 2>();
+  executor.for_each(rows.n_outputs(), 1e6 * rows.n_outputs(), [&](Index o) {
+    model::Spread& spread = uncertainty.outputs[o];
+    // A process's posterior rises by itself.
+    if (extent > 0 && !uncertainty.process) spread.quartic = std::pow(kReach * kReach * extent, -2);
+    for (Index f = 0; f < slopes.cols(); ++f)
+      if (!scaling.is_constant[f])
+        spread.quadratic += std::pow(slopes(o, f) * anchors.sigma(0, f), 2) / X.cols();
+    for (const auto& [distances, residuals] : errors) {
+      if (distances.empty() || spread.deviation == 0) continue;
+      const model::Spread fitted =
+          fit_variogram(spread, uncertainty.radius, distances, residuals.view().col_range(o, 1));
+      for (const auto term : {&model::Spread::linear, &model::Spread::quadratic, &model::Spread::quartic})
+        spread.*term = std::max(spread.*term, fitted.*term);
+    }
+  });
+}
+
+}  // namespace rbfnet::train
