@@ -13,12 +13,13 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from . import _core
-from ._data.inputs import as_integer, as_seed
+from ._data.inputs import as_integer, as_numbers, as_seed
 from ._estimator.mixins import named_targets
 from ._model.model import Model
 from ._stream.partitions import (
     Partition,
     UnevenPartitionsError,
+    as_drawn_from,
     blocks_of,
     by_rows,
     draw,
@@ -58,6 +59,7 @@ def fit(net: Net, X: Any, y: Any, sample_weight: Any = None, *, sample_size: int
         greatest_key=greatest_key,
         seed=as_seed(net.random_state),
         by_class=isinstance(net, RBFClassifier),
+        needs_numbers=net._is_metric_given(),
     )
     merge = partial(merge_samples, size=size)
     try:
@@ -68,7 +70,7 @@ def fit(net: Net, X: Any, y: Any, sample_weight: Any = None, *, sample_size: int
     if sample is None or sample.n_rows == 0:
         raise ValueError("X must have a row of positive weight, but has none")
 
-    learner = _fit_sample(net, sample)
+    learner = _fit_sample(net, sample, X)
     if not sample.is_whole():
         _sum_all_rows(learner, partitions, sample.n_rows)
     fitted = {
@@ -76,7 +78,7 @@ def fit(net: Net, X: Any, y: Any, sample_weight: Any = None, *, sample_size: int
         for name, value in learner._fitted().items()
         if name not in net.get_params() and name != "n_features_in_"
     }
-    net._commit(X, sample.rows.shape[1], **fitted, **named_targets(y))
+    net._commit(X, X.shape[1], **fitted, **named_targets(y))
     return net
 
 
@@ -104,7 +106,7 @@ def _sample_size(net: Network, X: Any) -> int:
     return int(max(min(200_000, 20_000_000 // (X.shape[1] + 1)), 16 * n_centers, 1000))
 
 
-def _fit_sample(net: Net, sample: Sample) -> Net:
+def _fit_sample(net: Net, sample: Sample, X: Any) -> Net:
     if not sample.is_whole() and isinstance(net.centers, str) and net.centers == "all":
         raise ValueError(
             f"centers='all' needs all {sample.n_rows} rows, but sample_size is {len(sample.rows)}"
@@ -118,8 +120,8 @@ def _fit_sample(net: Net, sample: Sample) -> Net:
         block = block.select(np.r_[: len(block.rows), [0] * len(absent)])
         weights = block.all_weights()
         block.targets[-len(absent) :], weights[-len(absent) :] = absent, 0
-        return learner.fit(block.rows, block.targets, weights)
-    return learner.fit(block.rows, block.targets, block.weights)
+        return learner.fit(as_drawn_from(X, block.rows), block.targets, weights)
+    return learner.fit(as_drawn_from(X, block.rows), block.targets, block.weights)
 
 
 def _sum_all_rows(learner: Network, partitions: list[Delayed], n_rows: int) -> None:
@@ -145,7 +147,8 @@ class _Summarizer:
         net = self._kind.__new__(self._kind)
         net.__dict__ = self._state
         with partition.named_in_errors():
-            block = net._block(partition.X, partition.y, partition.sample_weight, self._state)
+            rows = net._queries(partition.X, self._state, as_numbers)
+            block = net._block(rows, partition.y, partition.sample_weight, self._state)
             core: _core.Stream = self._state["_stream"].core
             return (
                 None

@@ -98,7 +98,9 @@ def test_parameters_by_name():
     net = RBFNetwork()
     assert repr(net) == "RBFNetwork()"
     assert repr(net.set_params(n_centers=5, basis="cubic")) == "RBFNetwork(n_centers=5, basis='cubic')"
-    assert RBFClassifier().get_params() == RBFNetwork().get_params() | {"class_weight": None}
+    assert RBFClassifier().get_params() | {"loss": "squared"} == RBFNetwork().get_params() | {
+        "class_weight": None
+    }
     with pytest.raises(ValueError, match="no parameter 'gamma'"):
         net.set_params(gamma=1)
 

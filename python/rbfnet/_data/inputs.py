@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,13 @@ def as_floats(value: ArrayLike, name: str) -> Floats:
     """A native, aligned array: float32 if it came as float32, else float64. It is copied only if need be."""
     if type(value) is np.ndarray and (value.dtype is _FLOAT64 or value.dtype is _FLOAT32):
         return value if value.flags.aligned else value.copy()
+    if is_frame(value):
+        from .schema import read_numbers
+
+        value = read_numbers(value, name)
     array = as_dense(value, name)
+    if array.dtype.kind == "U" and hasattr(type(value), "to_frame"):  # a polars series, as pandas gives it
+        array = array.astype(object)
     types = set(map(type, array.flat)) if array.dtype.kind == "O" else {array.dtype.type}
     for kind in types:
         if issubclass(kind, complex | np.complexfloating):
@@ -30,7 +36,9 @@ def as_floats(value: ArrayLike, name: str) -> Floats:
     try:
         return np.require(array, _FLOAT32 if array.dtype.type is np.float32 else _FLOAT64, "A")
     except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} must be numeric{_first_non_number(array)}: {error}") from None
+        raise type(error)(
+            f"{name} must be numeric{_first_non_number(array)}{of_column(value)}: {error}"
+        ) from None
     except OverflowError as error:
         raise ValueError(f"{name} must fit in float64: {error}") from None
 
@@ -82,11 +90,32 @@ def as_dense(value: ArrayLike, name: str) -> NDArray[Any]:
 def _to_numpy(value: Any) -> NDArray[Any]:
     if hasattr(type(value), "__dlpack__") and not hasattr(type(value), "__array__"):
         return np.from_dlpack(value)
-    return np.asarray(value.to_numpy() if _is_pandas(value) else value)  # 30 times faster on few rows
+    return np.asarray(value)
 
 
-def _is_pandas(value: object) -> TypeGuard[Any]:
-    return type(value).__module__.partition(".")[0] == "pandas" and hasattr(type(value), "to_numpy")
+def is_frame(value: object) -> bool:
+    """Whether it is a data frame or an Arrow table. Nothing is imported for an array."""
+    if not hasattr(type(value), "columns"):
+        return False
+    from .frames import is_readable
+
+    return is_readable(value)
+
+
+def feature_names(X: object) -> list[str] | None:
+    """The column names of a data frame or an Arrow table."""
+    if not is_frame(X):
+        return None
+    from .frames import column_names
+
+    return column_names(X)
+
+
+def of_column(y: object, index: int = 0) -> str:
+    """For messages: the name of a series, or of one column of a frame."""
+    names = feature_names(y)
+    name = names[index] if names else getattr(y, "name", None)
+    return f", column {name!r}" if isinstance(name, str) and name else ""
 
 
 def _can_mask(kind: type) -> bool:
@@ -104,7 +133,9 @@ def _first_masked_row(value: Any) -> int | None:
 
 def _first_non_number(array: NDArray[Any]) -> str:
     for index, item in np.ndenumerate(np.atleast_1d(array)):
-        if not isinstance(item, numbers.Number | np.bool_):
+        try:
+            float(item)
+        except (TypeError, ValueError):
             return f", but has {item!r} in row {index[0]}"
     return ""
 

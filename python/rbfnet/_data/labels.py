@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._estimator.base import checked_weights, sklearn_class
-from .inputs import Floats, Numbers, as_dense, as_non_negative, row_blocks
+from .inputs import Floats, Numbers, as_dense, as_non_negative, of_column, row_blocks
+from .levels import case_may_matter
 
 
 def as_labels(y: ArrayLike, name: str = "y") -> NDArray[Any]:
@@ -32,6 +33,7 @@ def as_labels(y: ArrayLike, name: str = "y") -> NDArray[Any]:
         row = int(np.argmax(missing))
         raise ValueError(
             f"{name} must have no missing labels, NaN or infinity, but has {labels[row]} in row {row}"
+            f"{of_column(y)}; drop the rows that are empty or have no label"
         )
     return labels
 
@@ -55,6 +57,7 @@ def weighted_classes(
             f"Unknown label type: y looks continuous, with {len(classes)} values in {len(labels)} rows; "
             "RBFNetwork fits such targets"
         )
+    _refuse_misspelled(classes)
     codes = encode(labels, classes, n_rows)
     if sample_weight is None and class_weight is None:
         return classes, codes, None
@@ -67,6 +70,18 @@ def weighted_classes(
         if not totals.any():
             raise ValueError(f"class_weight must leave some class a positive weight, but is {class_weight}")
     return classes, codes, weights
+
+
+def _refuse_misspelled(classes: NDArray[Any]) -> None:
+    """Labels are returned as they came, so two spellings of one cannot be merged as levels of X are."""
+    first: dict[str, str] = {}
+    for label in classes.tolist() if classes.dtype.kind in "OUT" else ():
+        other = first.setdefault(label.strip().casefold(), label) if isinstance(label, str) else label
+        if other != label and not case_may_matter({other.strip(), label.strip()}):
+            raise ValueError(
+                f"y has the labels {other!r} and {label!r}, which differ only in letter case or in spaces. "
+                "Spell them alike, or if they are two classes, give them different names"
+            )
 
 
 def present_classes(

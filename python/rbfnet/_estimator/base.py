@@ -2,13 +2,12 @@
 
 import importlib
 import inspect
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._data.inputs import Conversion, Floats, as_floats, as_sample_weights, as_table
+from .._data.inputs import Conversion, Floats, as_floats, as_sample_weights, as_table, feature_names
 from .hooks import Hooks
 
 
@@ -55,15 +54,18 @@ class Estimator(Hooks):
 
     def _queries(self, X: ArrayLike, state: dict[str, Any], convert: Conversion = as_floats) -> Floats:
         """The rows of `X`, once its columns are known to be those of the fit."""
-        if type(X) is not np.ndarray and "feature_names_in_" in state:
-            _require_same_names(feature_names(X), list(state["feature_names_in_"]))
+        if type(X) is not np.ndarray:
+            require_same_names(feature_names(X), state)
         rows = as_table(X, "X", convert)
-        if rows.shape[1] != state["n_features_in_"]:
+        self._require_width(rows.shape[1], state)
+        return rows
+
+    def _require_width(self, n_columns: int, state: dict[str, Any]) -> None:
+        if n_columns != state["n_features_in_"]:
             raise ValueError(
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {n_columns} features, but {type(self).__name__} is expecting "
                 f"{state['n_features_in_']} features as input"
             )
-        return rows
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
@@ -89,14 +91,8 @@ def sklearn_class(name: str, *bases: type[Exception]) -> Any:
         return type(name, bases, {})
 
 
-def feature_names(X: object) -> list[str] | None:
-    """The column names of a data frame or an Arrow table. Numbered columns have none."""
-    names = list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))
-    return [str(name) for name in names] if any(isinstance(name, str) for name in names) else None
-
-
-def _require_same_names(given: Sequence[str] | None, fitted: Sequence[str]) -> None:
-    if given is None or given == fitted:
+def require_same_names(given: list[str] | None, state: dict[str, Any]) -> None:
+    if given is None or given == (fitted := list(state.get("feature_names_in_", given))):
         return
     message = "The feature names should match those that were passed during fit.\n"
     for heading, names in (

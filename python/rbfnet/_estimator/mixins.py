@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._data.inputs import Floats, as_columns, row_blocks
+from .._data.inputs import Floats, as_columns, as_table, feature_names, row_blocks
 from .._data.labels import as_labels
-from .base import Estimator, checked_weights, feature_names
+from .base import Estimator, checked_weights
 
 
 class Supervised(Estimator):
@@ -30,7 +30,7 @@ class Regressor(Supervised):
         predicted, targets = self.predict(X), as_columns(y, "y")
         require_same_targets(y, self._fitted())
         if predicted.dtype == np.float32:  # too coarse for a target that lies far from 0
-            rows = self._queries(X, self._fitted())
+            rows = as_table(X, "X")
             blocks = row_blocks(len(rows), rows.shape[1])
             predicted = np.concatenate([self.predict(rows[block].astype(np.float64)) for block in blocks])
         if targets.size != predicted.size or len(targets) != len(predicted):

@@ -53,7 +53,12 @@ class Modeled(Supervised, StorableEstimator):
 
     def _outputs(self, X: ArrayLike, state: dict[str, Any], out: Floats | None = None) -> Floats:
         model: Model = state["model_"]
-        if type(X) is np.ndarray and out is None:  # for a few rows, the checks would cost more than the sums
+        # For a few rows, the checks would cost more than the sums.
+        if (
+            type(X) is np.ndarray
+            and out is None
+            and ("_schema_" not in state or state["_schema_"].is_numeric)
+        ):
             result = model._core.predict_quickly(X, model._output_shape != ())
             if result is not None:
                 return result

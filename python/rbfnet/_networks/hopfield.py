@@ -20,8 +20,8 @@ from .._data.inputs import (
     as_seed,
     as_shaped,
     as_threads,
+    feature_names,
 )
-from .._estimator.base import feature_names
 from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 

@@ -9,8 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._data.inputs import Floats, as_columns, as_integer, as_name, as_non_negative, as_seed, as_threads
-from .._estimator.base import feature_names
+from .._data.inputs import (
+    Floats,
+    as_columns,
+    as_integer,
+    as_name,
+    as_non_negative,
+    as_seed,
+    as_threads,
+    feature_names,
+)
 from .._estimator.parameters import with_parameters
 from .._io.estimator import CoreFit, StorableEstimator
 from .._train.options import as_verbose, unless_auto

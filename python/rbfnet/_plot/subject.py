@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._data.inputs import Floats, as_integer, as_numbers, as_table
-from .._estimator.base import feature_names
+from .._data.inputs import Floats, as_integer, as_numbers, as_table, feature_names
 from .._model.model import Model
 from .._model.modeled import Modeled
 from .._model.units import as_sigma

@@ -9,9 +9,8 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._data.inputs import Floats, as_columns, as_integer
+from .._data.inputs import Floats, as_columns, as_integer, feature_names
 from .._data.labels import as_labels, encode
-from .._estimator.base import feature_names
 from .._model.model import Model
 from .._model.modeled import Modeled
 from .._parzen import PNN

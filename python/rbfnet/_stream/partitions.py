@@ -13,8 +13,9 @@ from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
 from .. import _core
-from .._data.inputs import as_columns, as_dense, as_numbers, as_sample_weights, as_table
+from .._data.inputs import as_columns, as_dense, as_numbers, as_sample_weights, is_frame
 from .._data.labels import as_labels
+from .._data.schema import open_table, require_finite_numbers
 from .._estimator.base import checked_weights
 from .block import Block
 from .sample import Sample
@@ -116,9 +117,12 @@ def _rows_of(block: Any, rows: slice) -> NDArray[Any]:
     return as_dense(block, "y and sample_weight")[rows].copy()
 
 
-def draw(partition: Partition, size: int, greatest_key: float, seed: int, by_class: bool) -> Sample | None:
+def draw(
+    partition: Partition, size: int, greatest_key: float, seed: int, by_class: bool, needs_numbers: bool
+) -> Sample | None:
     with partition.named_in_errors():
-        rows = as_table(partition.X, "X", as_numbers)
+        X = partition.X
+        rows = np.arange(len(X)) if is_frame(X) else as_dense(X, "X")
         targets = as_labels(partition.y) if by_class else as_columns(partition.y, "y", as_numbers)
         if any(np.shape(other)[:1] not in ((), (len(rows),)) for other in (targets, partition.sample_weight)):
             raise UnevenPartitionsError(f"y and sample_weight must have the {len(rows)} rows of X")
@@ -127,8 +131,24 @@ def draw(partition: Partition, size: int, greatest_key: float, seed: int, by_cla
         weights = as_sample_weights(partition.sample_weight, len(rows))
         if weights is None or weights.any():
             weights = checked_weights(weights, len(rows))
-            _core.require_finite(rows, "X", 1)
+            if needs_numbers:
+                _core.require_finite(as_numbers(X, "X"), "X", 1)
+            else:
+                require_finite_numbers(open_table(X))
             if not by_class:
                 _core.require_finite(targets, "y", 1)
         keys = np.random.default_rng([seed, partition.index]).random(len(rows))
-        return Sample.of(Block(rows, targets, weights), keys, by_class).thinned(size, greatest_key)
+        sample = Sample.of(Block(rows, targets, weights), keys, by_class).thinned(size, greatest_key)
+        if not is_frame(X):
+            return sample
+        # Records keep each column's type, and join as an array does.
+        records = X.iloc[sample.rows].set_axis(range(X.shape[1]), axis=1).to_records(index=False)
+        return dataclasses.replace(sample, rows=np.asarray(records))
+
+
+def as_drawn_from(X: Any, rows: NDArray[Any]) -> Any:
+    """A sample's rows, as a frame with the columns of `X` if that is one."""
+    if not is_frame(X):
+        return rows
+    is_category = {str(index): "category" for index, dtype in enumerate(X.dtypes) if dtype == "category"}
+    return type(X._meta)(rows).astype(is_category).set_axis(X.columns, axis=1)

@@ -14,7 +14,6 @@ from .._data.inputs import (
     as_numbers,
     as_output,
     as_sample_weights,
-    as_table,
     as_threads,
     result_type,
 )
@@ -40,8 +39,8 @@ from .network import Network
 class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
     """A radial-basis-function network with a softmax output and calibrated probabilities.
 
-    It takes labels of any type, and has the parameters and attributes of `RBFNetwork`. Its loss is the log
-    loss, and `target_error` is the RMSE of its probabilities.
+    It takes labels of any type, and has the parameters and attributes of `RBFNetwork` but `loss`. Its own is
+    the log loss, and `target_error` is the RMSE of its probabilities.
 
     Parameters
     ----------
@@ -70,21 +69,21 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         `groups` and `eval_set` are as for `RBFNetwork`.
         """
         self._require_targets(y)
-        rows = as_table(X, "X", as_numbers)
+        rows, columns = self._first_rows(X)
         classes, codes, weights = weighted_classes(as_labels(y), len(rows), sample_weight, self.class_weight)
         block = Block(rows, codes, weights)
 
         def later_rows(other: ArrayLike, labels: ArrayLike) -> Block:
-            later = self._queries(other, self._columns(X, block), as_numbers)
+            later = self._queries(other, columns, as_numbers)
             return Block(later, encode(as_labels(labels), classes, len(later)), None)
 
         held_out = HeldOut.of(groups, eval_set, len(rows), later_rows)
-        fitted, is_present = self._train_present(block, len(classes), held_out)
+        fitted, is_present = self._train_present(block, columns, len(classes), held_out)
         if not is_present.all():
             stream = self._for_all_classes(fitted["_stream"], block, len(classes))
             fitted |= {"model_": with_absent_scores(fitted["model_"], is_present), "_uncertainty": None}
             fitted["_stream"] = Stream.following(stream.solved(as_threads(self.n_threads)).core, fitted)
-        self._commit_fit(X, block, classes_=classes, **fitted)
+        self._commit_fit(block, **columns, classes_=classes, **fitted)
         return self
 
     def partial_fit(
@@ -119,17 +118,23 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         self, X: ArrayLike, y: ArrayLike, classes: NDArray[Any], sample_weight: ArrayLike | None
     ) -> bool:
         self._require_targets(y)
-        block = self._labelled(as_table(X, "X", as_numbers), y, sample_weight, classes)
-        return self._commit_first_block(X, block, classes_=classes)
+        rows, columns = self._first_rows(X)
+        block = self._labelled(rows, y, sample_weight, classes)
+        return self._commit_first_block(block, **columns, classes_=classes)
 
     def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
         n_classes = len(state["classes_"])
-        fitted, is_present = self._train_present(block, n_classes, HeldOut(), is_first_block=True)
+        fitted, is_present = self._train_present(block, state, n_classes, HeldOut(), is_first_block=True)
         stream: Stream = fitted["_stream"]
         return stream if is_present.all() else self._for_all_classes(stream, block, n_classes)
 
     def _train_present(
-        self, block: Block, n_classes: int, held_out: HeldOut, is_first_block: bool = False
+        self,
+        block: Block,
+        state: dict[str, Any],
+        n_classes: int,
+        held_out: HeldOut,
+        is_first_block: bool = False,
     ) -> tuple[dict[str, Any], NDArray[np.bool_]]:
         """A fit of the classes that have any weight, and which those are."""
         is_present, codes = present_classes(block.targets, block.weights, n_classes)
@@ -141,7 +146,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
             known, positions = is_present[labels], np.cumsum(is_present) - 1
             held_out = held_out._replace(eval_set=(rows[known], positions[labels[known]]))
         present = Block(block.rows, codes, block.weights)
-        return self._train(present, count, score_shape(count), held_out, **params), is_present
+        return self._train(present, state, count, score_shape(count), held_out, **params), is_present
 
     def _for_all_classes(self, stream: Stream, block: Block, n_classes: int) -> Stream:
         """On the same hidden layer, and able to learn the classes that `block` lacks."""
@@ -162,9 +167,9 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         return params
 
     def _block(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
+        self, rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
     ) -> Block:
-        return self._labelled(self._queries(X, state, as_numbers), y, sample_weight, state["classes_"])
+        return self._labelled(rows, y, sample_weight, state["classes_"])
 
     def _labelled(
         self, rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None, classes: NDArray[Any]
@@ -195,7 +200,7 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
 
     def _finite_scores(self, rows: Numbers, state: dict[str, Any]) -> Floats:
         """Far from the data, scores can outgrow float32 and still rank the classes."""
-        scores = self._outputs(rows, state)
+        scores: Floats = state["model_"].predict(rows, None, self.n_threads)
         if np.isfinite(scores).all():
             return scores
         if scores.dtype == np.float64:

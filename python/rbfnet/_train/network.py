@@ -4,27 +4,30 @@ import copy
 import threading
 import warnings
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._data.inputs import Floats, as_flag, as_threads
-from .._estimator.base import feature_names
+from .._data.inputs import Floats, Numbers, as_flag, as_threads
 from .._estimator.parameters import with_parameters
 from .._estimator.transformer import Transformer
 from .._io.storage import Path
 from .._model.model import Model, Normalize
 from .._model.modeled import Modeled, of_model, unless_encoded
+from .._model.tabular import Tabular
 from .._model.uncertainty import Uncertainty
 from .._model.units import evaluate_units
 from .._stream.block import Block
 from .._stream.renewal import WHEN_SOLVING, WHILE_ADDING, Renewal
 from .._stream.stream import DeferredSums, Stream, unsolved
 from .held_out import HeldOut
-from .options import core_options
+from .options import as_verbose, core_options
+from .progress import progress_bar
 
 _COMMITTING = threading.Lock()
 
@@ -39,7 +42,7 @@ class _Solved:
         return self if estimator is None else estimator._fitted()[self._name]
 
 
-class _Fitted(Modeled, Transformer):
+class _Fitted(Tabular, Transformer):
     """Kept apart from `Network`, whose annotations are its parameters."""
 
     model_: Model = _Solved()  # type: ignore[assignment]
@@ -71,6 +74,7 @@ class Network(_Fitted):
     normalize: Normalize = False
     refine: bool | Literal["all"] = True
     warp: Literal["auto", False] = "auto"
+    categorical: Literal["auto"] | Sequence[str | int] = "auto"
     solver: str = "cholesky"
     target_error: float | None = None
     max_iter: int | None = None
@@ -81,16 +85,23 @@ class Network(_Fitted):
     def _train(
         self,
         block: Block,
+        state: dict[str, Any],
         n_classes: int | None,
         output_shape: tuple[int, ...],
         held_out: HeldOut | None = None,
         **params: Any,
     ) -> dict[str, Any]:
-        """The fitted attributes, which the caller commits. `params` stand in for the estimator's."""
+        """The fitted attributes, which the caller commits.
+
+        `state` describes the columns, and `params` stand in for the estimator's.
+        """
         options = core_options(vars(self) | params, block.rows.shape[1]) | (held_out or HeldOut())._asdict()
-        core, uncertainty, report, stream, messages = _core.fit(
-            block.rows, block.targets, block.weights, n_classes, options, as_threads(self.n_threads)
-        )
+        options["n_levels"] = self._schema(state).n_levels()
+        with progress_bar() as show:
+            options["progress"] = show if as_verbose(self.verbose) else None
+            core, uncertainty, report, stream, messages = _core.fit(
+                block.rows, block.targets, block.weights, n_classes, options, as_threads(self.n_threads)
+            )
         for message in messages if self._warns else ():
             warnings.warn(message, stacklevel=3)
         model = Model._wrap(core, output_shape)
@@ -106,43 +117,42 @@ class Network(_Fitted):
 
     @abstractmethod
     def _block(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
+        self, rows: Numbers, y: ArrayLike, sample_weight: ArrayLike | None, state: dict[str, Any]
     ) -> Block:
         """More rows for the fit in `state`."""
 
     @abstractmethod
     def _begin(self, block: Block, state: dict[str, Any]) -> Stream:
-        """The stream of a fit to first rows, ready for any others. `state` has a classifier's classes."""
+        """The stream of a fit to first rows, ready for any others. `state` has columns and classes."""
 
-    def _columns(self, X: object, block: Block) -> dict[str, Any]:
-        """What `_queries` checks other rows against, before the fit is committed."""
-        names = feature_names(X)
-        return {
-            "n_features_in_": block.rows.shape[1],
-            **({} if names is None else {"feature_names_in_": names}),
-        }
+    def _is_metric_given(self) -> bool:
+        """Whether the caller has given numbers in the units of X, which leaves no room for an encoder."""
+        return self.inv_cov is not None or not (isinstance(self.centers, str) and isinstance(self.sigma, str))
 
-    def _commit_fit(self, X: object, block: Block, **fitted: Any) -> None:
+    def _first_rows(self, X: ArrayLike) -> tuple[Numbers, dict[str, Any]]:
+        return self._learn_columns(X, self.categorical, takes_categories=not self._is_metric_given())
+
+    def _commit_fit(self, block: Block, **fitted: Any) -> None:
         renewal = Renewal.following(fitted["_stream"], self._options(), block)
-        self._commit(X, block.rows.shape[1], **{"_has_streamed": False, "_renewal_": renewal, **fitted})
+        self._commit(None, block.rows.shape[1], **{"_has_streamed": False, "_renewal_": renewal, **fitted})
 
-    def _commit_first_block(self, X: object, block: Block, **known: Any) -> bool:
+    def _commit_first_block(self, block: Block, **known: Any) -> bool:
         """Start a stream, unless another thread has done so in the meantime."""
         fitted = self._begin(block, known).solved(as_threads(self.n_threads)).attributes()
         with _COMMITTING:
             is_first = "n_features_in_" not in vars(self)
             if is_first:
-                self._commit_fit(X, block, **known, **fitted, _has_streamed=True)
+                self._commit_fit(block, **known, **fitted, _has_streamed=True)
         return is_first
 
     def _options(self) -> dict[str, Any]:
         """The parameters that a fit reads, which a subclass may hide from `get_params`."""
         return {name: vars(self)[name] for name in self._parameters.__dataclass_fields__}  # type: ignore[attr-defined]
 
-    def _begin_anew(self, parameters: dict[str, Any], block: Block) -> Stream:
+    def _begin_anew(self, state: dict[str, Any], parameters: dict[str, Any], block: Block) -> Stream:
         twin = type(self).__new__(type(self))
         vars(twin).update(parameters, n_threads=self.n_threads, _warns=False)
-        return twin._begin(block, vars(self))
+        return twin._begin(block, state)
 
     def _extend(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         """Add rows to the sums, and leave the weights to be solved when they are needed."""
@@ -155,7 +165,9 @@ class Network(_Fitted):
                     "partial_fit needs the sums over the earlier rows, but this network was loaded from "
                     "a file without them; save it with resumable=True, or fit it again"
                 )
-            block, before = self._block(X, y, sample_weight, state), state.copy()
+            before = state.copy()
+            rows, before["_schema_"] = self._more_rows(X, before)
+            block = self._block(rows, y, sample_weight, before)
             if block.is_void():
                 return
             stream = before["_stream"].with_block(block, n_threads)
@@ -164,7 +176,9 @@ class Network(_Fitted):
             if renewal := before["_renewal_"]:
                 newest, renewal = (renewal.reservoir, block), renewal.with_block(block, before["_stream"])
                 if renewal.is_due(WHILE_ADDING):
-                    stream, renewal = renewal.review(stream, self._begin_anew, n_threads, newest)
+                    stream, renewal = renewal.review(
+                        stream, partial(self._begin_anew, before), n_threads, newest
+                    )
             with _COMMITTING:
                 if self.__dict__ is state:  # otherwise another thread's rows came first
                     self.__dict__ = unsolved(before, stream) | {"_renewal_": renewal, "_has_streamed": True}
@@ -177,7 +191,9 @@ class Network(_Fitted):
             before, changed = state.copy(), {}
             stream, renewal = before["_stream"], before.get("_renewal_")
             if renewal and renewal.is_due(WHEN_SOLVING):
-                stream, changed["_renewal_"] = renewal.review(stream, self._begin_anew, n_threads)
+                stream, changed["_renewal_"] = renewal.review(
+                    stream, partial(self._begin_anew, before), n_threads
+                )
             state.update(changed | stream.solved(n_threads).attributes())
         return state
 
@@ -247,8 +263,5 @@ class Network(_Fitted):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        is_given = (
-            self.inv_cov is not None or not isinstance(self.centers, str) or not isinstance(self.sigma, str)
-        )
-        tags.input_tags.allow_nan = not is_given
+        tags.input_tags.allow_nan = not self._is_metric_given()
         return tags

@@ -18,6 +18,7 @@ def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
         "sigma": None if isinstance(sigma, str) else _as_widths(sigma),
         "inv_cov": None if params["inv_cov"] is None else _as_stack(params["inv_cov"], n_features),
         **{name: as_name(params[name], name) for name in ("basis", "norm", "covariance", "solver")},
+        "loss": as_name(params.get("loss", "squared"), "loss"),
         "n_neighbors": as_integer(params["n_neighbors"], "n_neighbors"),
         "ridge": unless_auto(params, "ridge", as_non_negative),
         "degree": unless_auto(params, "degree", lambda value, name: as_integer(value, name, -1, 1)),
@@ -27,11 +28,6 @@ def core_options(params: dict[str, Any], n_features: int) -> dict[str, Any]:
         "target_error": _unless_none(params, "target_error", as_non_negative),
         "max_iter": _unless_none(params, "max_iter", as_integer),
         "seed": as_seed(params["random_state"]),
-        "n_levels": None,
-        "loss": "squared",
-        "progress": (lambda _, line: print("rbfnet:", line, flush=True))
-        if as_verbose(params["verbose"])
-        else None,
     }
 
 
