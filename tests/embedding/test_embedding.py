@@ -115,6 +115,12 @@ def test_minimize_example():
     assert_allclose(result.x, [0.5, -1], atol=0.02)
 
 
+def test_expected_improvement_example():
+    """As many calls at random places leave a median excess of about 1."""
+    values = runpy.run_path(EXAMPLES / "expected_improvement.py")["y"]
+    assert values.min() - 5 / (4 * np.pi) < 0.02
+
+
 def test_only_the_header_is_exported():
     header = Path(rbfnet.get_include(), "rbfnet/rbfnet.h").read_text(encoding="utf-8")
     symbols = run("nm", "--dynamic", "--defined-only", rbfnet.get_library())

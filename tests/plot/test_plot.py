@@ -1,8 +1,6 @@
 """`rbfnet.plot`, by what ends up on the axes; and the training record behind the curves."""
 
-import io
 from pathlib import Path
-from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -15,29 +13,10 @@ from matplotlib.figure import Figure
 
 import rbfnet
 from rbfnet import GRNN, PNN, KohonenMap, Model, RBFClassifier, RBFNetwork, plot
+from tests.plot.axes import artist, bars, new_axes, rendered_texts
 
 matplotlib.use("agg")
 NAMES = ["$\\nosuch$", "_under", "cost $ in $"]
-
-
-def new_axes():
-    return Figure().subplots()
-
-
-@pytest.fixture
-def ax():
-    return new_axes()
-
-
-def artist(ax, gid):
-    (found,) = [child for child in ax.get_children() if child.get_gid() == gid]
-    return found
-
-
-def rendered_texts(ax):
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        ax.figure.savefig(svg := io.BytesIO(), format="svg")
-    return [text.strip() for text in ElementTree.fromstring(svg.getvalue()).itertext()]
 
 
 def pixel_places(image):
@@ -201,21 +180,21 @@ def test_one_feature_shows_probabilities(ax, classifier, table, labels):
     assert {*labels, NAMES[2]} <= set(rendered_texts(ax))
 
 
-def bars(ax):
-    names = [label.get_text() for label in ax.get_yticklabels()]
-    return dict(zip(names, (bar.get_width() for bar in ax.patches), strict=True))
-
-
-def test_relevance_by_slope_and_by_metric(rng):
-    X = rng.choice([-1.0, 1.0], (200, 3))
+@pytest.mark.parametrize(
+    ("by", "expected", "tolerance"),
+    [("slope", [1, 4, 2], 1e-9), ("shuffle", [1, 4, 2], 0.01), ("metric", [1, 0.25, 0.5], 1e-9)],
+)
+def test_relevance_is_on_a_true_scale(ax, rng, by, expected, tolerance):
+    """Over all pairs of 60 rows, shuffling gives the deviation with one degree of freedom less."""
+    X = rng.choice([-1.0, 1.0], (60, 3))
     X = X / X.std(axis=0) * [1, 100, 0.01]
     model = Model(np.zeros((1, 3)), [0], linear=[1, -0.04, 200], sigma=[[1, 400, 0.02]])
-    assert bars(plot.relevance(model, X, ax=new_axes())) == pytest.approx({"x1": 1, "x2": 0.5, "x0": 0.25})
-    by_metric = bars(plot.relevance(model, X, by="metric", top=2, ax=new_axes()))
-    assert by_metric == pytest.approx({"x0": 1, "x2": 0.5})
+    shown = bars(plot.relevance(model, X, by=by, ax=ax))
+    assert [shown[f"x{k}"] for k in range(3)] == pytest.approx(expected, rel=tolerance)
+    assert list(bars(plot.relevance(model, X, by=by, top=1, ax=new_axes()))) == [f"x{np.argmax(expected)}"]
 
 
-@pytest.mark.parametrize("by", ["slope", "metric"])
+@pytest.mark.parametrize("by", ["shuffle", "slope", "metric"])
 def test_a_fit_finds_noise_irrelevant(ax, net, table, by):
     assert list(bars(plot.relevance(net, table[0], by=by, ax=ax))) == [NAMES[2], NAMES[0], NAMES[1]]
     assert set(NAMES) <= set(rendered_texts(ax))
@@ -318,7 +297,7 @@ def test_bad_arguments_are_named_and_leave_no_figure(net, classifier, table, lab
         (lambda: plot.fit(classifier), "use decision_regions"),
         (lambda: plot.fit(net, ax=Figure()), "ax must be"),
         (lambda: plot.fit(net, X[NAMES[::-1]]), "same order"),
-        (lambda: plot.fit(net, X * np.nan), "X .*NaN"),
+        (lambda: plot.fit(net, X * np.inf), "X .*infinity"),
         (lambda: plot.fit(net, X[:0]), "X must have at least one row"),
         (lambda: plot.fit(net.model_, X.values[:, :2]), "network's 3 features"),
         (lambda: plot.fit(net, y=y), "y needs the rows X"),
