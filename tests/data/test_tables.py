@@ -114,6 +114,16 @@ def test_days_times_of_day_and_decimals():
         np.testing.assert_array_equal(learned(library(cells))[1], [[172800, 3630, 0.3, np.nan], [np.nan] * 4])
 
 
+@pytest.mark.parametrize(
+    ("other", "expected"), [("float32", np.float32), ("Float32", np.float32), ("int8", np.float64)]
+)
+def test_only_a_table_of_float32_is_float32(other, expected):
+    frame = pd.DataFrame({"a": np.float32([0.1, np.nan]), "b": pd.array([1, 2], other)})
+    for held in (frame, frame[:1], pl.from_pandas(frame), pa.table(frame)):
+        schema, matrix = learned(held)
+        assert matrix.dtype == schema.read(open_table(held)).dtype == expected
+
+
 def csv_text(frame, **options):
     return frame.to_csv(index=False, **options)
 
@@ -188,6 +198,8 @@ def test_an_empty_row_is_explained(read_csv, estimator):
         ["1Fam", "2fmCon", "1.5Fin"],
         ["EU", "NA", "SA"],
         ["None", "Tile"],
+        ["None", "?"],
+        ["<30", ">30"],
         ["1st", "2nd"],
     ],
 )
@@ -309,7 +321,13 @@ def test_booleans_are_numbers_beside_given_widths(rng):
 
 def test_a_file_holds_no_identifiers(tmp_path):
     frame, _, y = shop()
-    net = RBFNetwork().fit(frame.assign(email=[f"person{i}@example.org" for i in range(60)]), y)
+    frame["email"] = [f"person{i}@example.org" for i in range(60)]
+    net = RBFNetwork().fit(frame[:55], y[:55])
+    for row in range(55, 60):
+        net.partial_fit(
+            frame[row : row + 1].assign(color="mauve" if row > 57 else f"once{row}"), y[row : row + 1]
+        )
+    assert net.categories_["color"].tolist() == [*COLORS, "mauve"]
     net.save(tmp_path / "net.rbf")
     assert b"example.org" not in (tmp_path / "net.rbf").read_bytes() + pickle.dumps(net)
 

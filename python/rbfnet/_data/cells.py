@@ -43,8 +43,10 @@ class Table(Protocol):
     shape: tuple[int, int]
     names: list[str] | None
 
-    def matrix(self, with_booleans: bool = True) -> NDArray[Any] | None:
-        """All of it in one step, if it holds nothing but numbers."""
+    def matrix(self, is_learning: bool = False) -> NDArray[Any] | None:
+        """All of it in one step, if it holds nothing but numbers. A first frame's Booleans do not count."""
+
+    def is_float32(self) -> bool: ...
 
     def column(self, index: int, as_codes: bool = False) -> Measured | Coded:
         """With `as_codes`, numbers are `Coded` too, which keeps large integers apart."""
@@ -103,8 +105,11 @@ class ArrayTable:
     def __init__(self, array: NDArray[Any]) -> None:
         self._array, self.shape = array, (array.shape[0], array.shape[1])
 
-    def matrix(self, with_booleans: bool = True) -> NDArray[Any] | None:
+    def matrix(self, is_learning: bool = False) -> NDArray[Any] | None:
         return self._array if self._array.dtype.kind in "fiub" else None
+
+    def is_float32(self) -> bool:
+        return self._array.dtype.type is np.float32
 
     def column(self, index: int, as_codes: bool = False) -> Measured | Coded:
         cells = self._array[:, index]

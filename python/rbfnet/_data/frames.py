@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from .cells import Coded, Measured, from_array, in_seconds
 
+_IS_READABLE: dict[type, bool] = {}
+
 
 def _is_dask(X: Any) -> bool:
     """narwhals leaves Dask to a plug-in."""
@@ -17,15 +19,21 @@ def _is_dask(X: Any) -> bool:
 
 
 def is_readable(X: Any) -> bool:
-    X = X._meta if _is_dask(X) else X
-    return is_pandas_like_dataframe(X) or isinstance(_wrapped(X), nw.DataFrame | nw.LazyFrame)
+    if (kind := type(X)) not in _IS_READABLE:
+        _IS_READABLE[kind] = isinstance(_wrapped(X._meta if _is_dask(X) else X), nw.DataFrame | nw.LazyFrame)
+    return _IS_READABLE[kind]
 
 
 def column_names(X: Any) -> list[str] | None:
-    """Numbered columns have none."""
     X = X._meta if _is_dask(X) else X
-    names = X.columns.tolist() if is_pandas_like_dataframe(X) else _wrapped(X).collect_schema().names()
-    return list(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    return _as_names(
+        X.columns.tolist() if is_pandas_like_dataframe(X) else _wrapped(X).collect_schema().names()
+    )
+
+
+def _as_names(keys: list[Any]) -> list[str] | None:
+    """Numbered columns have none."""
+    return list(map(str, keys)) if any(isinstance(key, str) for key in keys) else None
 
 
 def _wrapped(X: Any) -> Any:
@@ -37,35 +45,32 @@ def _wrapped(X: Any) -> Any:
     return frame
 
 
+def open_frame(X: Any, name: str = "X") -> "FrameTable":
+    X = X.compute() if _is_dask(X) else X
+    if is_pandas_like_dataframe(X):
+        return _PandasTable(X)
+    if not isinstance(frame := _wrapped(X), nw.DataFrame):
+        library = type(X).__module__.partition(".")[0]
+        raise TypeError(
+            f"{name} must be a table in memory, but is a {library} {type(X).__name__}; collect it first"
+        )
+    return FrameTable(frame)
+
+
 class FrameTable:
-    def __init__(self, X: Any, name: str = "X") -> None:
-        self._frame = _wrapped(X.compute() if _is_dask(X) else X)
-        if not isinstance(self._frame, nw.DataFrame):
-            raise TypeError(
-                f"{name} must be a table in memory, but is a {type(X).__module__.partition('.')[0]} "
-                f"{type(X).__name__}; collect it first"
-            )
-        self._native: Any = self._frame.to_native()
-        self.shape: tuple[int, int] = self._frame.shape
-        self.names = column_names(X)
+    def __init__(self, frame: Any) -> None:
+        self._frame, self._keys = frame, frame.columns
+        self.shape: tuple[int, int] = frame.shape
+        self.names = _as_names(self._keys)
 
-    @functools.cached_property
-    def _keys(self) -> list[Any]:
-        return list(self._frame.columns)
-
-    def matrix(self, with_booleans: bool = True) -> NDArray[Any] | None:
-        if is_pandas_like_dataframe(self._native):  # narwhals would visit each column
-            kinds = "fiub" if with_booleans else "fiu"
-            if not all(
-                isinstance(each, np.dtype) and each.kind in kinds for each in self._native.dtypes.array
-            ):
-                return None
-            matrix: NDArray[Any] = self._native.to_numpy()
-            return matrix if matrix.dtype.kind != "O" else self._native.to_numpy(np.float64)
-        dtypes = set(self._frame.schema.dtypes())
-        if len(dtypes) != 1 or not dtypes.pop().is_float():
+    def matrix(self, is_learning: bool = False) -> NDArray[Any] | None:
+        dtypes = self._frame.schema.dtypes()
+        if not (dtypes and dtypes[0].is_float() and dtypes.count(dtypes[0]) == len(dtypes)):
             return None
         return np.asarray(self._frame.to_numpy())
+
+    def is_float32(self) -> bool:
+        return all(dtype == nw.Float32 for dtype in self._frame.schema.dtypes())
 
     def column(self, index: int, as_codes: bool = False) -> Measured | Coded:
         series = self._frame.get_column(self._keys[index])
@@ -73,6 +78,7 @@ class FrameTable:
         if dtype.is_decimal():  # through text, which every library rounds alike
             series = series.cast(nw.String).cast(nw.Float64)
         if dtype.is_numeric() and not as_codes:
+            series = series.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else series
             values = series.to_numpy()
             return Measured(values if values.dtype.kind in "fiu" else series.cast(nw.Float64).to_numpy())
         if dtype == nw.Datetime or dtype == nw.Duration:
@@ -90,12 +96,45 @@ class FrameTable:
         return Coded(*_factorize(series.to_native(), is_declared), is_declared)
 
     def rows(self) -> list[Any]:
-        if is_pandas_like_dataframe(self._native):
-            return self._native.to_numpy(object).tolist()  # type: ignore[no-any-return]
         return list(self._frame.rows())
 
     def is_all_text(self) -> bool:
         return False
+
+
+class _PandasTable(FrameTable):
+    """pandas converts whole blocks of columns at once, where narwhals would visit each column."""
+
+    def __init__(self, X: Any) -> None:
+        self._native, self.shape, self.names = X, X.shape, _as_names(X.columns.tolist())
+
+    @functools.cached_property
+    def _frame(self) -> Any:
+        return _wrapped(self._native)
+
+    @functools.cached_property
+    def _keys(self) -> Any:
+        return self._frame.columns
+
+    def matrix(self, is_learning: bool = False) -> NDArray[Any] | None:
+        if not is_learning and self.shape[0] == 1 and (row := self._native.to_numpy()).dtype == np.float64:
+            return np.asarray(row)  # to list the types would take longer than to predict
+        dtypes = set(self._native.dtypes.tolist())
+        if not all(dtype.kind in ("fiu" if is_learning else "fiub") for dtype in dtypes):
+            return None
+        if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+            return np.asarray(self._native.to_numpy())
+        return np.asarray(
+            self._native.to_numpy(np.float32 if self.is_float32() else np.float64, na_value=np.nan)
+        )
+
+    def is_float32(self) -> bool:
+        return all(
+            dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4 for dtype in self._native.dtypes.tolist()
+        )
+
+    def rows(self) -> list[Any]:
+        return list(self._native.to_numpy(object).tolist())
 
 
 def _factorize(series: Any, is_declared: bool) -> tuple[NDArray[Any], list[Any]]:

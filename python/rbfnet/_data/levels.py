@@ -16,7 +16,7 @@ Level = str | bool | int | float
 UNSEEN = -1
 
 _BOOLEANS = {"false": 0, "true": 1}
-_MOST_IN_A_STREAM = 1 << 16  # levels, which bounds its memory
+_MOST_IN_A_STREAM, _MOST_SEEN_ONCE = 1 << 16, 1 << 14  # levels, which bound a stream's memory
 _IDENTIFIER_SHARE, _IDENTIFIER_COUNT = 0.95, 50  # of the rows, whose values occur once
 
 
@@ -57,13 +57,11 @@ def case_may_matter(spellings: Iterable[str]) -> bool:
 class Levels:
     """Immutable. Where two levels have one key, cells must be spelled exactly."""
 
-    def __init__(self, values: list[Level], before: "Levels | None" = None) -> None:
-        first = len(before.values) if before else 0
-        self.values: list[Level] = before.values + values if before else values
-        self._by_spelling: dict[str, int] = dict(before._by_spelling) if before else {}
-        self._by_key: dict[str | float, int] = dict(before._by_key) if before else {}
-        for position, spelling in enumerate(map(str, values), first):
-            self._by_spelling[spelling] = self._by_key[_key(spelling)] = position
+    def __init__(self, values: list[Level]) -> None:
+        self.values = values
+        self._by_spelling = {str(value): position for position, value in enumerate(values)}
+        self._by_key = {_key(spelling): position for spelling, position in self._by_spelling.items()}
+        self._seen_once: frozenset[str | float] = frozenset()  # keys, which are neither saved nor pickled
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.values,)
@@ -96,30 +94,49 @@ class Levels:
     @classmethod
     def of(cls, cells: Coded, is_declared: bool) -> Self:
         """In an order that depends on neither the rows' order nor their spelling."""
-        levels = _levels_of(zip(cells.values, cells.counts(), strict=True), cells, is_declared)
+        counts = cells.counts()
+        # Names and serial numbers teach nothing, and must not end up in a model file.
+        if counts.count(1) >= max(_IDENTIFIER_SHARE * sum(counts), _IDENTIFIER_COUNT):
+            counts = [count if count > 1 else 0 for count in counts]
+        levels = _levels_of(zip(cells.values, counts, strict=True), is_declared)
         are_booleans = levels and all(str(level).casefold() in _BOOLEANS for level in levels)
         return cls([False, True] if are_booleans else levels)
 
     def extended(self, cells: Coded) -> Self:
-        """With the levels that `cells` adds. They come last, so that the others keep their positions."""
-        counted = zip(cells.values, cells.counts(), strict=True)
-        unseen = [(value, count) for value, count in counted if self.position(value) == UNSEEN]
-        room = max(_MOST_IN_A_STREAM - len(self.values), 0)
-        levels = _levels_of(unseen, cells, is_declared=True)[:room]
-        return type(self)(levels, self) if levels else self
+        """With the values that have now come twice, as no identifier does. They take the last positions."""
+        unseen = [
+            (value, count, _key(str(as_level(value))))
+            for value, count in zip(cells.values, cells.counts(), strict=True)
+            if count and self.position(value) == UNSEEN
+        ]
+        if not unseen or len(self.values) >= _MOST_IN_A_STREAM:
+            return self
+        totals = Counter[str | float]()
+        for _, count, key in unseen:
+            totals[key] += count
+        singles = {key for key, total in totals.items() if total == 1} - self._seen_once
+        repeated = [(value, count) for value, count, key in unseen if key not in singles]
+        levels = _levels_of(repeated, is_declared=True)[: _MOST_IN_A_STREAM - len(self.values)]
+
+        grown = type(self).__new__(type(self))
+        vars(grown).update(vars(self))
+        if len(singles) <= _MOST_SEEN_ONCE:
+            has_room = len(self._seen_once) + len(singles) <= _MOST_SEEN_ONCE
+            grown._seen_once = self._seen_once | singles if has_room else frozenset(singles)
+        if levels:
+            added = {str(level): position for position, level in enumerate(levels, len(self.values))}
+            grown.values, grown._by_spelling = self.values + levels, self._by_spelling | added
+            grown._by_key = self._by_key | {_key(spelling): position for spelling, position in added.items()}
+        return grown
 
 
-def _levels_of(counted: Iterable[tuple[Any, int]], cells: Coded, is_declared: bool) -> list[Level]:
+def _levels_of(counted: Iterable[tuple[Any, int]], is_declared: bool) -> list[Level]:
     counts = Counter[str]()
     levels: dict[str, Level] = {}
     for value, count in counted:
         if count and (level := as_level(value)) is not None:
             counts[str(level)] += count
             levels[str(level)] = level
-    # Names and serial numbers teach nothing, and must not end up in a model file.
-    singles = [spelling for spelling, count in counts.items() if count == 1]
-    if len(singles) >= max(_IDENTIFIER_SHARE * np.count_nonzero(cells.codes >= 0), _IDENTIFIER_COUNT):
-        counts -= Counter(singles)
     groups: dict[str | float, list[str]] = defaultdict(list)
     for spelling in sorted(counts):
         groups[_key(spelling)].append(spelling)

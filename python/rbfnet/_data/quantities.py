@@ -29,7 +29,7 @@ _DATE_LIKE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _CLOCK_LIKE = re.compile(r"(-?\d+ days?,? )?\+?\d+:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?", re.IGNORECASE)
-_SIGN = r"(?:[-+−–(<>≤≥=~'\"\s$€£¥₹]|R\$|US\$|USD|EUR|GBP|CHF)*"
+_SIGN = r"(?:[-+−–(=~'\"\s$€£¥₹]|R\$|US\$|USD|EUR|GBP|CHF)*"
 _NUMBER_LIKE = re.compile(
     rf"{_SIGN}(?:\d+(?:[.,'’_\s]\d{{2,3}})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
     r"[-)%\"\s$€£¥₹]*(?P<unit>°?[^\W\d_][^\s\d]{0,9})?"
@@ -62,6 +62,8 @@ def read_value(value: Any) -> tuple[float, Quantity | None] | None:
             return math.inf, "numbers"
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return _read_time(value)
+    if hasattr(value, "to_timestamp"):  # a period of pandas
+        return _read_time(value.to_timestamp())
     if isinstance(value, numbers.Complex):
         raise ValueError(f"has the complex number {value}. Complex data not supported")
     return None
@@ -149,7 +151,9 @@ def refuse_misread(cells: Coded) -> None:
             "2024-01-31 13:45:00, with a time zone in every row or in none. Convert the column with its "
             f"format, as by pandas.to_datetime or polars' str.to_datetime. {_HOW_TO_KEEP}"
         )
-    units = {index: match["unit"] for index, text in texts.items() if (match := _NUMBER_LIKE.fullmatch(text))}
+    bounds = "<>≤≥" if is_varied else ""  # among few values, "<30" names a group
+    matches = {index: _NUMBER_LIKE.fullmatch(text.lstrip(bounds)) for index, text in texts.items()}
+    units = {index: match["unit"] for index, match in matches.items() if match}
     usual = Counter(units.values()).most_common(1)[0][0] if is_varied and units else None
     if prevail(amounts := {index for index, unit in units.items() if unit in (None, usual)}):
         raise ValueError(

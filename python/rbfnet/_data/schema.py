@@ -37,9 +37,9 @@ _FEW_ROWS = 8  # up to which a loop over the cells beats the libraries' calls fo
 
 def open_table(X: Any) -> Table:
     if is_frame(X):
-        from .frames import FrameTable
+        from .frames import open_frame
 
-        return FrameTable(X)
+        return open_frame(X)
     array = as_dense(X, "X")
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.asarray(X, object)  # NumPy would turn the numbers beside text into text
@@ -78,7 +78,7 @@ class Schema:
         return counts if any(counts) else None
 
     def read(self, table: Table) -> Numbers:
-        if (matrix := self._as_it_is(table, with_booleans=True)) is not None:
+        if (matrix := self._as_it_is(table, is_learning=False)) is not None:
             return matrix
         if table.shape[0] <= _FEW_ROWS and (matrix := self._read_plain_cells(table)) is not None:
             return matrix
@@ -86,7 +86,7 @@ class Schema:
 
     def extended(self, table: Table) -> tuple[Self, Numbers]:
         """The schema with what `table` adds to it, and the table as `read` by that."""
-        if (matrix := self._as_it_is(table, with_booleans=None not in self.columns)) is None:
+        if (matrix := self._as_it_is(table, is_learning=None in self.columns)) is None:
             return self._convert(table, learns=True)
         if None not in self.columns:
             return self, matrix
@@ -96,8 +96,8 @@ class Schema:
         )
         return dataclasses.replace(self, columns=columns), matrix
 
-    def _as_it_is(self, table: Table, with_booleans: bool) -> Numbers | None:
-        matrix = table.matrix(with_booleans) if self.is_numeric else None
+    def _as_it_is(self, table: Table, is_learning: bool) -> Numbers | None:
+        matrix = table.matrix(is_learning) if self.is_numeric else None
         if matrix is not None and table.names:  # the core would only give the column's number
             require_no_infinity(matrix, table)
         return matrix
@@ -122,9 +122,7 @@ class Schema:
         return matrix.reshape(table.shape) if values and not np.isinf(matrix).any() else None
 
     def _convert(self, table: Table, learns: bool) -> tuple[Self, Numbers]:
-        whole = table.matrix()
-        is_single = whole is not None and whole.dtype == np.float32
-        matrix = np.empty(table.shape, np.float32 if is_single else np.float64, order="F")
+        matrix = np.empty(table.shape, np.float32 if table.is_float32() else np.float64, order="F")
         columns = list(self.columns)
         for index, column in enumerate(columns):
             with _naming(table, index):
@@ -145,7 +143,8 @@ class Schema:
             return Levels.of(coded := _as_codes(cells), is_declared=True), coded
         if isinstance(cells, Coded):
             coded, measured = cells, measure(cells)
-            if measured is None:
+            # Words such as "none" and "?" are gaps only among numbers.
+            if measured is None or (measured.is_empty() and len(Levels.of(coded, True).values) > 1):
                 if table.names:
                     refuse_unsplit(table.names[index], coded)
                 refuse_misread(coded)
@@ -245,9 +244,9 @@ def _declared_positions(categorical: object, table: Table) -> Iterator[int]:
 
 def read_numbers(X: Any, name: str) -> Numbers:
     """A data frame for code that takes nothing but numbers."""
-    from .frames import FrameTable
+    from .frames import open_frame
 
-    table = FrameTable(X, name)
+    table = open_frame(X, name)
     if (matrix := table.matrix()) is None:
         matrix = np.empty(table.shape, order="F")
         for index in range(table.shape[1]):

@@ -42,7 +42,10 @@ class Tabular(Modeled):
         return rows, schema
 
     def _queries(self, X: ArrayLike, state: dict[str, Any], convert: Conversion = as_floats) -> Floats:
-        return convert(self._schema(state).read(self._open(X, state)), "X")
+        schema = self._schema(state)
+        if type(X) is np.ndarray and X.dtype.kind == "f" and schema.is_numeric:
+            return super()._queries(X, state, convert)
+        return convert(schema.read(self._open(X, state)), "X")
 
     def _open(self, X: ArrayLike, state: dict[str, Any]) -> Table:
         table = open_table(X)
