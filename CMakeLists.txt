@@ -57,6 +57,20 @@ target_link_libraries(rbfnet_core PRIVATE Eigen3::Eigen xsimd $<TARGET_NAME_IF_E
 target_precompile_headers(rbfnet_core PRIVATE <algorithm> <cmath> <functional> <map> <memory> <numeric> <optional>
                                               <random> <span> <sstream> <thread> <variant> <vector>)
 
+# With CMAKE_UNITY_BUILD, files are compiled in groups that share the standard library's templates. A group has
+# one file of each namespace, so that their private names cannot clash.
+# GCC would take them for headers, and warn of their private types.
+set_target_properties(rbfnet_core PROPERTIES UNITY_BUILD_MODE GROUP)
+target_compile_options(rbfnet_core PUBLIC
+                       $<$<AND:$<BOOL:${CMAKE_UNITY_BUILD}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
+foreach(source ${core_sources})
+  string(REGEX MATCH "/cpp/src/(networks/)?[a-z]+" folder "${source}")
+  if(NOT folder MATCHES "runtime|kernels")
+    math(EXPR count${folder} "${count${folder}} + 1")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${count${folder}})
+  endif()
+endforeach()
+
 # The kernels are compiled once per instruction set, and optimised in every build type: an inline function
 # left out of line here could be merged by the linker into code that must run on any CPU.
 function(add_kernels isa)
@@ -95,7 +109,10 @@ if(RBFNET_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
-  pybind11_add_module(_core NO_EXTRAS OPT_SIZE ${binding_sources})
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  # They are mostly pybind11's templates, which compile slowly and gain nothing from more.
+  target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+  set_target_properties(_core PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
   target_link_libraries(_core PRIVATE rbfnet_core)
   target_precompile_headers(_core PRIVATE cpp/bindings/convert.hpp)
   install(TARGETS _core DESTINATION .)

@@ -1,5 +1,6 @@
 # The C API as a shared library that exports only its header, and on request as a static one.
 add_library(rbfnet_capi OBJECT ${capi_sources})
+set_target_properties(rbfnet_capi PROPERTIES UNITY_BUILD OFF)
 target_include_directories(rbfnet_capi PRIVATE cpp/include)
 target_link_libraries(rbfnet_capi PRIVATE rbfnet_core)
 

@@ -7,8 +7,8 @@ namespace {
 
 using Values = std::vector<double>;
 
-ftf::Network restore(Values centers, Values scales, const Doubles& probes, const Doubles& directions,
-                     const std::vector<Doubles>& curves, Values errors) {
+ftf::Network restore_ftf(Values centers, Values scales, const Doubles& probes, const Doubles& directions,
+                         const std::vector<Doubles>& curves, Values errors) {
   ftf::Series series{std::move(centers), std::move(scales), to_matrix(probes), to_matrix(directions), {},
                      std::move(errors)};
   for (const Doubles& numbers : curves) {
@@ -27,8 +27,8 @@ py::dict parts(const ftf::Network& network) {
                   "curves"_a = curves, "errors"_a = to_array(series.errors));
 }
 
-ftf::Network train(const py::array& X, const py::array& y, std::string_view name, Index degree,
-                   Index n_threads) {
+ftf::Network train_ftf(const py::array& X, const py::array& y, std::string_view name, Index degree,
+                       Index n_threads) {
   const Table inputs = as_table(X), outputs = as_table(y);
   const auto variant = parse_option<ftf::Variant>("variant", name, ftf::kVariantNames);
   return without_gil(n_threads, [&](Executor& executor) {
@@ -44,7 +44,7 @@ py::array predict_as(const ftf::Network& network, const Table& X, Index n_thread
   return out;
 }
 
-py::array predict(const ftf::Network& network, const py::array& X, Index n_threads) {
+py::array predict_ftf(const ftf::Network& network, const py::array& X, Index n_threads) {
   const Table table = as_table(X);
   return (table.is_float32() ? predict_as<float> : predict_as<double>)(network, table, n_threads);
 }
@@ -61,15 +61,15 @@ py::array is_foreign(const ftf::Network& network, const py::array& X, Index n_th
 
 void bind_ftf(py::module_& module) {
   py::class_<ftf::Network>(module, "FtfNetwork")
-      .def(py::init(&restore))
+      .def(py::init(&restore_ftf))
       .def_property_readonly("n_terms", &ftf::Network::n_terms)
       .def_property_readonly("n_inputs", &ftf::Network::n_inputs)
       .def_property_readonly("errors",
                              [](const ftf::Network& network) { return to_array(network.series().errors); })
       .def("parts", parts)
-      .def("predict", predict)
+      .def("predict", predict_ftf)
       .def("is_foreign", is_foreign);
-  module.def("train_ftf", train, "X"_a, "y"_a, "variant"_a, "degree"_a, "n_threads"_a);
+  module.def("train_ftf", train_ftf, "X"_a, "y"_a, "variant"_a, "degree"_a, "n_threads"_a);
 }
 
 }  // namespace rbfnet::python

@@ -5,7 +5,8 @@
 using namespace rbfnet;
 using namespace rbfnet::python;
 
-PYBIND11_MODULE(_core, module) {
+// Whatever Python can share between threads is immutable, so a free-threaded build needs no GIL.
+PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   module.attr("version") = RBFNET_VERSION;
   module.attr("compiler") = RBFNET_COMPILER;
   module.attr("has_openmp") = has_openmp();

@@ -1,4 +1,4 @@
-// A demanding host program, on glibc. `host CASE` exits with 0 if the library behaves.
+// A demanding host program. `host CASE` exits with 0 if the library behaves.
 #define _GNU_SOURCE
 #include <fenv.h>
 #include <math.h>
@@ -25,6 +25,7 @@ static rbfnet_readout readout = {.weights = {y, M, 1}};
 static rbfnet_options options;
 static rbfnet_model *model, *made;
 
+#ifdef __GLIBC__
 static __thread long n_allocations;
 #ifndef SANITIZED
 // These replace the allocators that operator new calls.
@@ -92,6 +93,7 @@ static void traps(void) {
   EXPECT(after.__mxcsr == before.__mxcsr);
 #endif
 }
+#endif
 
 static void* predict_and_fail(void* own_width) {
   const int width = *(int*)own_width;
@@ -130,6 +132,7 @@ static void bad_arrays(void) {
   REJECTS(rbfnet_predict_f64(model, x, 1, D, out, 1, -1), "n_threads");
   REJECTS(rbfnet_value_and_gradient_f64(model, x, 2, D, out, 2, slopes, 7, 0), "gradients_len is 7");
   REJECTS(rbfnet_value_and_gradient_f64(model, x, 2, D, out, 2, out + 1, 8, 0), "overlap values");
+  REJECTS(rbfnet_hessian_f64(model, x, 2, D, out, 2 * D * D - 1, 0), "out_len is 31");
   REJECTS(rbfnet_distances_f64(NULL, x, 1, D, 0, out, M, 0), "units must not be NULL");
   REJECTS(rbfnet_distances_f64(&units, x, 1, D, 0, out, M - 1, 0), "out_len");
   REJECTS(rbfnet_activations_f64(&units, x, 1, D - 1, out, M, 0), "features");
@@ -219,8 +222,18 @@ static void messages(void) {
   EXPECT(strstr(rbfnet_warnings(made), "only 50 distinct rows"));
 }
 
+static void files(void) {
+  const char* path = "gr\303\266\303\237e.rbf";
+  OK(rbfnet_save(model, path));
+  OK(fit(&options));
+  OK(rbfnet_save(made, path));
+  OK(rbfnet_load(path, &made));
+  EXPECT(rbfnet_n_centers(made) == options.n_centers);
+  EXPECT(rbfnet_save(model, ".") == RBFNET_IO_ERROR);
+}
+
 int main(int argc, char** argv) {
-  for (int i = 0; i < N * D; ++i) x[i] = x32[i] = (float)drand48();
+  for (int i = 0; i < N * D; ++i) x[i] = x32[i] = (float)rand() / (float)RAND_MAX;
   for (int i = 0; i < N; ++i) y[i] = sin(5 * x[i * D]), labels[i] = i % 3;
   OK(rbfnet_create(&units, &readout, &model));
   OK(rbfnet_default_options(&options, sizeof options));
@@ -228,13 +241,16 @@ int main(int argc, char** argv) {
 
 #define RUN_IF_NAMED(test) \
   if (argc == 2 && strcmp(argv[1], #test) == 0) return test(), 0
+#ifdef __GLIBC__
   RUN_IF_NAMED(allocations);
   RUN_IF_NAMED(traps);
+#endif
   RUN_IF_NAMED(threads);
   RUN_IF_NAMED(bad_arrays);
   RUN_IF_NAMED(bad_models);
   RUN_IF_NAMED(bad_fits);
   RUN_IF_NAMED(other_versions);
   RUN_IF_NAMED(messages);
+  RUN_IF_NAMED(files);
   return 2;
 }

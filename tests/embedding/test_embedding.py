@@ -19,6 +19,7 @@ import rbfnet
 EXAMPLES, PROGRAMS = Path(__file__).parents[2] / "examples", Path(__file__).parent
 CC, CXX = shlex.split(os.environ.get("CC", "cc")), shlex.split(os.environ.get("CXX", "c++"))
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+HOST_CASES = ["bad_arrays", "bad_models", "bad_fits", "other_versions", "messages", "files"]
 
 
 def needs(tool):
@@ -145,7 +146,7 @@ def test_in_a_demanding_host(host, case, isa, tmp_path):
     run(host, case, cwd=tmp_path, RBFNET_ISA=isa)
 
 
-@pytest.mark.parametrize("case", ["bad_arrays", "bad_models", "bad_fits", "other_versions", "messages"])
+@pytest.mark.parametrize("case", HOST_CASES)
 def test_arguments_from_c(host, case, tmp_path):
     run(host, case, cwd=tmp_path)
 

@@ -136,3 +136,24 @@ def test_a_microcontroller_needs_no_heap_and_little_stack(rng, tmp_path, cpu):
     assert not re.search(
         r" [bBdD] ", run("arm-none-eabi-nm", "net.o", cwd=tmp_path)
     )  # all tables are in flash
+
+
+@pytest.mark.parametrize("n_rows", [120, 1500])
+@pytest.mark.parametrize("kind", [rbfnet.RBFNetwork, rbfnet.RBFClassifier])
+def test_the_default_fit_of_a_mixed_table(rng, tmp_path, kind, n_rows):
+    towns = rng.choice(["Oslo", 'the "other"', "Tromsø"], n_rows)
+    frame = pd.DataFrame(
+        {"income": rng.lognormal(10, 1, n_rows), "town": towns, "age": rng.normal(size=n_rows)}
+    )
+    y = np.log(frame.income) + (towns == "Oslo") * np.sin(2 * frame.age) + 0.1 * rng.normal(size=n_rows)
+    frame = frame.astype({"income": np.float32, "age": np.float32}).mask(rng.random(frame.shape) < 0.05)
+    is_regression = kind is rbfnet.RBFNetwork
+    net = kind().fit(frame, y if is_regression else np.digitize(y, [9.5, 10.5]))
+    compiled = Compiled(net, np.float32, tmp_path, "-O3")
+    frame.loc[0, "town"], levels = "unseen", compiled.texts("levels_1")
+    assert levels == net.categories_["town"].tolist()
+    positions = frame.town.map({"unseen": -1} | {level: i for i, level in enumerate(levels)})
+    X, exact = frame.assign(town=positions).to_numpy(float), frame.astype({"income": float, "age": float})
+    expected = net.predict(exact) if is_regression else net.predict_proba(exact)
+    for actual in compiled.predict(X), run_onnx(net, X, np.float32)[0]:
+        assert_within(actual, expected, np.ptp(y) if is_regression else 5)

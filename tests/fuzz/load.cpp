@@ -39,9 +39,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const model::Model model = io::get_model(archive, executor);
     evaluate<float>(model, 1, executor);
     evaluate<double>(model, 13, executor);
-    if (archive.has("uncertainty/radius"))
-      io::get_uncertainty(archive).spread(Matrix<double>(1, model.n_features()), executor);
     if (archive.has("sums/gram")) io::get_stream(archive, model, executor).flushed(executor)->solve(executor);
+    const model::Uncertainty uncertainty = io::get_uncertainty(archive, model, executor);
+    const Matrix<double> X(2, model.n_features(), 1), predictions(2, model.n_outputs());
+    Matrix<double> spreads = predictions;
+    uncertainty.spread<double>(model, X, predictions, spreads.view(), executor);
   } catch (const std::invalid_argument&) {
   }
   return 0;
