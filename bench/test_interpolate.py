@@ -1,4 +1,4 @@
-"""The dense RBFInterpolator against SciPy's."""
+"""RBFInterpolator against SciPy's, at the sizes that SciPy can solve."""
 
 import numpy as np
 import pytest
@@ -37,3 +37,16 @@ def test_call(benchmark, who, n, d, kernel):
     arguments, queries = problem(n, d, kernel)
     values = benchmark(CLASSES[who](**arguments), queries)
     np.testing.assert_allclose(values[:100], CLASSES["scipy"](**arguments)(queries[:100]), atol=1e-7)
+
+
+@pytest.mark.parametrize("stage", ["fit", "call"])
+@pytest.mark.parametrize("who", CLASSES)
+@pytest.mark.parametrize("n", [200, 1000])
+def test_many_outputs(benchmark, who, n, stage):
+    benchmark.group = f"interpolator {stage}, 4,000 outputs n={n}"
+    rng = np.random.default_rng(0)
+    X, queries = rng.random((n, 3)), rng.random((1000, 3))
+    values = np.sin(X @ rng.normal(size=(3, 4000)))
+    f = benchmark(CLASSES[who], X, values) if stage == "fit" else CLASSES[who](X, values)
+    results = benchmark(f, queries) if stage == "call" else f(queries)
+    np.testing.assert_allclose(results, CLASSES["scipy"](X, values)(queries), atol=1e-9)

@@ -45,6 +45,7 @@ FITS = {
     "GRNN": (5000, fitted(rbfnet.GRNN)),
     "PNN, clustered": (5000, fitted(rbfnet.PNN, n_centers=100, classify=True)),
     "Shepard": (20_000, fitted(rbfnet.Shepard)),
+    "RBFInterpolator": (20_000, lambda X, y: rbfnet.RBFInterpolator(X[:, :2], np.sin(X[:, 0]), **ONE)),
     "RBFInterpolator, local": (20_000, lambda X, y: rbfnet.RBFInterpolator(X, y, 20, **ONE)),
     "RBFInterpolator, local and smoothed": (
         20_000,
@@ -115,7 +116,7 @@ LONG_CALLS = {name: ((2_000_000, 4), fit) for name, (_, fit) in FITS.items() if 
     "covariance": ((1500, 1000), fitted(rbfnet.RBFNetwork, 3, covariance="local_full", refine=False)),
     "symmetric root": ((1500, 1000), lambda X, y: rbfnet.distances(X[:1], X[:1], X.T @ X, "manhattan")),
     "many features": ((300, 20_000), fitted(rbfnet.RBFNetwork)),
-    "dense interpolant": ((8000, 4), lambda X, y: rbfnet.RBFInterpolator(X, y, **ONE)),
+    "dense interpolant": ((8000, 4), lambda X, y: rbfnet.RBFInterpolator(X, y, solver="dense", **ONE)),
 }
 
 

@@ -15,6 +15,7 @@ class Interface:
     ignores: str = ""
     regresses: bool = False
     takes_missing_cells: bool = False
+    passes_nan: bool = False  # from a query to its answer
 
     def __call__(self, X, y, n_threads=1):
         return self.build(X, y, n_threads)
@@ -33,8 +34,11 @@ def classifier(kind, *arguments, **options):
     return lambda X, y, n: kind(*arguments, n_threads=n, **options).fit(X, labels(y)).predict_proba
 
 
-def interpolator(**options):
-    return lambda X, y, n: rbfnet.RBFInterpolator(X, y, n_threads=n, **options)
+def interpolator(ignores, **options):
+    def build(X, y, n):
+        return rbfnet.RBFInterpolator(X, y, n_threads=n, **options)
+
+    return Interface(build, ignores, regresses=True, passes_nan=True)
 
 
 def with_spread(X, y, n):
@@ -99,12 +103,11 @@ INTERFACES = {
     "clustered GRNN": Interface(regressor(rbfnet.GRNN, n_centers=8), "shift scale rows", regresses=True),
     "PNN": Interface(classifier(rbfnet.PNN), "shift scale rows"),
     "Shepard": Interface(regressor(rbfnet.Shepard), "shift rows columns", regresses=True),
-    "RBFInterpolator": Interface(interpolator(), "shift rows columns", regresses=True),
-    "local RBFInterpolator": Interface(interpolator(neighbors=15), "shift rows columns", regresses=True),
-    "smoothed RBFInterpolator": Interface(interpolator(smoothing="auto"), "shift columns", regresses=True),
-    "guarded RBFInterpolator": Interface(
-        interpolator(neighbors=15, smoothing="auto"), "shift columns", regresses=True
-    ),
+    "RBFInterpolator": interpolator("shift rows columns"),
+    "iterative RBFInterpolator": interpolator("shift rows columns", solver="iterative"),
+    "local RBFInterpolator": interpolator("shift rows columns", neighbors=15),
+    "smoothed RBFInterpolator": interpolator("shift columns", smoothing="auto"),
+    "guarded RBFInterpolator": interpolator("shift columns", neighbors=15, smoothing="auto"),
     "KohonenMap": Interface(kohonen, "shift"),
     "FTFNetwork": Interface(regressor(rbfnet.FTFNetwork), "shift scale rows columns", regresses=True),
     "RMLP": Interface(perceptron),

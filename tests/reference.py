@@ -15,6 +15,7 @@ FORMULAS = {
     "exponential": lambda r: np.exp(-r),
     "matern32": lambda r: (1 + np.sqrt(3 * r**2)) * np.exp(-np.sqrt(3 * r**2)),
     "matern52": lambda r: (1 + np.sqrt(5 * r**2) + 5 * r**2 / 3) * np.exp(-np.sqrt(5 * r**2)),
+    "wendland_c2": lambda r: np.maximum(1 - r, 0) ** 4 * (4 * r + 1),
 }
 BASES = list(FORMULAS)
 NORMALIZABLE = [basis for basis in BASES if basis != "thin_plate"]
@@ -47,8 +48,8 @@ def predict(
     rho = distances(X, centers, **metric).astype(np.longdouble)  # its range delays 0 / 0
     phi = FORMULAS[basis](rho)
     if normalize:
-        if basis == "hypersphere":
-            phi = np.maximum(phi, rho == rho.min(axis=1, keepdims=True))
+        if basis in ("hypersphere", "wendland_c2"):
+            phi = np.maximum(phi, (rho >= 1) & (rho == rho.min(axis=1, keepdims=True)))
         phi = phi * (1 if counts is None else np.asarray(counts))
         phi /= phi.sum(axis=1, keepdims=True)
     tail = bias + (0 if linear is None else np.asarray(X, float) @ linear)

@@ -50,7 +50,10 @@ def test_a_value_that_is_not_finite_is_named_by_its_row(interface, value):
     if np.isnan(value) and interface.takes_missing_cells:
         assert np.isfinite(interface(spoiled, y)(queries)).all() and np.isfinite(answer(spoiled)).all()
         return
-    for call in (lambda: interface(spoiled, y)(queries), lambda: answer(spoiled)):
+    calls = [lambda: interface(spoiled, y)(queries), lambda: answer(spoiled)]
+    if np.isnan(value) and interface.passes_nan:
+        assert np.flatnonzero(np.isnan(calls.pop()())).tolist() == [17]
+    for call in calls:
         with pytest.raises(ValueError, match="row 17"):
             call()
 

@@ -1,92 +1,136 @@
 #include "convert.hpp"
-#include "interpolate/interpolator.hpp"
+#include "interpolate/tuning/choice.hpp"
 #include "runtime/names.hpp"
 
 namespace rbfnet::python {
 namespace {
+namespace splines {
 
-const interpolate::SplineKernel& find_kernel(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const interpolate::SplineKernel& kernel : interpolate::kSplineKernels) names.push_back(kernel.name);
-  return interpolate::kSplineKernels[parse_option<int>("kernel", name, names)];
+using namespace interpolate;
+
+Matrix<double> matrix_of(py::handle value) { return to_matrix(value.cast<std::optional<Doubles>>()); }
+
+// An empty array is not wanted.
+View<double> output_view(Doubles& array) {
+  return array.size() ? View<double>{array.mutable_data(), array.shape(0), array.size() / array.shape(0)}
+                      : View<double>();
 }
 
-// From the dict that rbfnet.RBFInterpolator makes. "solution" is what `solution` below returned, or None.
-interpolate::Interpolator make_interpolator(const py::array& y, const py::array& d, const py::dict& given,
-                                            Index n_threads) {
-  const auto matrix = [](py::handle value) { return to_matrix(value.cast<std::optional<Doubles>>()); };
-  const Matrix<double> smoothing = matrix(given["smoothing"]), inv_cov = matrix(given["inv_cov"]);
-  const auto epsilon = given["epsilon"].cast<std::optional<double>>();
-  interpolate::InterpolationOptions options;
-  options.spline = {find_kernel(given["kernel"].cast<std::string>()), given["degree"].cast<int>(),
-                    epsilon.value_or(1), 1};
-  options.smoothing.assign(smoothing.values().begin(), smoothing.values().end());
-  options.n_neighbors = given["neighbors"].cast<std::optional<Index>>();
-  options.is_guarded = given["smoothing"].is_none();
+// The dicts are those of rbfnet._interpolate.
+InterpolationOptions options_of(const py::dict& given) {
+  return {{find_kernel(given["kernel"].cast<std::string>()), given["degree"].cast<int>(),
+           given["epsilon"].cast<double>(), given["smoothing"].cast<double>()},
+          given["neighbors"].cast<std::optional<Index>>(),
+          {parse_option<Solver>("solver", given["solver"].cast<std::string>(), kSolverNames),
+           given["tolerance"].cast<double>(), given["verbose"].cast<bool>() ? print_progress : nullptr}};
+}
 
-  std::optional<interpolate::Chart> chart;
-  std::optional<interpolate::Coefficients> known;
-  if (const py::object solution = given["solution"]; solution.is_none()) {
-    options.tunes_epsilon = !epsilon;
-    options.tunes_smoothing = options.is_guarded;
-  } else {
-    options.spline.epsilon = solution["epsilon"].cast<double>();
-    options.spline.smoothing = solution["smoothing"].cast<double>();
-    chart = {matrix(solution["origin"]), matrix(solution["factor"])};
-    known = {matrix(solution["weights"]), matrix(solution["polynomial"])};
+// `saved` is what `save_layout` returned, or None.
+std::shared_ptr<Layout> make_layout(const py::array& y, const std::optional<Doubles>& smoothing,
+                                    const std::vector<double>& periods, bool is_spherical,
+                                    const std::optional<Doubles>& inv_cov, const py::object& saved,
+                                    Index n_threads) {
+  const Embedding embedding{periods, is_spherical};
+  std::optional<Chart> chart;
+  std::optional<std::vector<Index>> places;
+  if (!saved.is_none()) {
+    chart = {embedding, matrix_of(saved["origin"]), matrix_of(saved["factor"])};
+    const auto numbers =
+        saved["places"].cast<py::array_t<Index, py::array::c_style | py::array::forcecast>>();
+    places.emplace(numbers.data(), numbers.data() + numbers.size());
   }
-  const Table points = as_table(y), values = as_table(d);
+  const Table points = as_table(y);
+  const Matrix<double> metric = to_matrix(inv_cov);
+  const std::span<const double> shares = as_span(smoothing);
   return without_gil(n_threads, [&](Executor& executor) {
-    return interpolate::Interpolator(points, values,
-                                     chart ? *chart : interpolate::Chart::around(points, inv_cov), options,
-                                     known, executor);
+    return std::make_shared<Layout>(points, chart ? *chart : Chart::around(points, embedding, metric), shares,
+                                    std::move(places), executor);
   });
 }
 
-py::dict solution(const interpolate::Interpolator& interpolator) {
-  const interpolate::Coefficients coefficients =
-      interpolator.coefficients() ? *interpolator.coefficients() : interpolate::Coefficients{};
-  return py::dict(
-      "epsilon"_a = interpolator.spline().epsilon, "smoothing"_a = interpolator.spline().smoothing,
-      "origin"_a = to_array(interpolator.chart().origin), "factor"_a = to_array(interpolator.chart().factor),
-      "weights"_a = to_array(coefficients.weights), "polynomial"_a = to_array(coefficients.polynomial));
+py::dict save_layout(const Layout& layout) {
+  return py::dict("origin"_a = to_array(layout.chart().origin), "factor"_a = to_array(layout.chart().factor),
+                  "places"_a = to_array(layout.places()));
 }
 
+py::dict choose_settings(const Layout& layout, const py::array& y, const py::array& d, const py::dict& given,
+                         const py::dict& wanted, Index n_threads) {
+  const InterpolationOptions options = options_of(given);
+  const Wishes wishes{wanted["kernel"].cast<bool>(), wanted["epsilon"].cast<bool>(),
+                      wanted["inv_cov"].cast<bool>(), !wanted["degree"].cast<bool>()};
+  const Table points = as_table(y), values = as_table(d);
+  const Choice choice = without_gil(n_threads, [&](Executor& executor) {
+    return choose(points, values, layout, options, wishes, executor);
+  });
+  return py::dict("kernel"_a = choice.spline.kernel.name, "degree"_a = choice.spline.degree,
+                  "epsilon"_a = choice.spline.epsilon, "smoothing"_a = to_array(choice.smoothings),
+                  "scales"_a = to_array(choice.scales));
+}
+
+// `saved` is what `save_coefficients` returned, or None.
+Interpolator make_interpolator(std::shared_ptr<Layout> layout, const py::array& d, const py::dict& given,
+                               const py::object& saved, Index n_threads) {
+  const InterpolationOptions options = options_of(given);
+  std::optional<Coefficients> known;
+  if (!saved.is_none()) known = {matrix_of(saved["weights"]), matrix_of(saved["polynomial"])};
+  const Table values = as_table(d);
+  return without_gil(n_threads, [&](Executor& executor) {
+    return Interpolator(std::move(layout), values, options, std::move(known), executor);
+  });
+}
+
+py::dict save_coefficients(const Interpolator& interpolator) {
+  const Coefficients none, &coefficients = interpolator.coefficients() ? *interpolator.coefficients() : none;
+  return py::dict("weights"_a = to_array(coefficients.weights),
+                  "polynomial"_a = to_array(coefficients.polynomial));
+}
+
+}  // namespace splines
 }  // namespace
 
 void bind_interpolate(py::module_& module) {
+  using namespace splines;
   py::register_local_exception_translator([](std::exception_ptr failure) {
     try {
       std::rethrow_exception(failure);
-    } catch (const interpolate::SingularSystem& error) {
+    } catch (const SingularSystem& error) {
       py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
     }
   });
 
   module.def("spline_kernel", [](std::string_view name) {
-    const interpolate::SplineKernel& kernel = find_kernel(name);
+    const SplineKernel& kernel = find_kernel(name);
     return std::pair(kernel.least_degree, kernel.is_scale_free);
   });
 
-  py::class_<interpolate::Interpolator>(module, "Interpolator")
+  py::class_<Layout, std::shared_ptr<Layout>>(module, "Layout")
+      .def(py::init(&make_layout))
+      .def_property_readonly("n_merged", &Layout::n_merged)
+      .def("save", save_layout)
+      .def("choose", choose_settings);
+
+  py::class_<Interpolator>(module, "Interpolator")
       .def(py::init(&make_interpolator))
-      .def_property_readonly("solution", solution)
-      .def_property_readonly("n_outputs", &interpolate::Interpolator::n_outputs)
-      .def_property_readonly("n_merged", &interpolate::Interpolator::n_merged)
-      .def("evaluate",
-           [](const interpolate::Interpolator& interpolator, const py::array& x, double max_distance,
-              Doubles values, std::optional<Doubles> gradients, Index n_threads) {
-             const Table rows = as_table(x);
-             const View<double> out = view_of(values, values.mutable_data());
-             const View<double> slopes =
-                 gradients ? view_of(*gradients, gradients->mutable_data()) : View<double>();
-             without_gil(n_threads, [&](Executor& executor) {
-               interpolator.evaluate(rows, max_distance, out, slopes, executor);
-             });
+      .def_property_readonly("n_outputs", &Interpolator::n_outputs)
+      .def("save", save_coefficients)
+      .def("with_values",
+           [](const Interpolator& self, const py::array& d, Index n_threads) {
+             const Table values = as_table(d);
+             return without_gil(n_threads,
+                                [&](Executor& executor) { return self.with_values(values, executor); });
            })
-      .def("loo_residuals", [](const interpolate::Interpolator& interpolator, Index n_threads) {
+      .def("evaluate",
+           [](const Interpolator& self, const py::array& x, double max_distance, Doubles values,
+              Doubles gradients, Doubles deviations, Index n_threads) {
+             const Table rows = as_table(x);
+             const Results results{output_view(values), output_view(gradients), output_view(deviations)};
+             without_gil(n_threads,
+                         [&](Executor& executor) { self.evaluate(rows, max_distance, results, executor); });
+           })
+      .def("loo_residuals", [](const Interpolator& self, const py::array& d, Index n_threads) {
+        const Table values = as_table(d);
         return to_array(
-            without_gil(n_threads, [&](Executor& executor) { return interpolator.loo_residuals(executor); }));
+            without_gil(n_threads, [&](Executor& executor) { return self.loo_residuals(values, executor); }));
       });
 }
 

@@ -164,15 +164,48 @@ class Rmlp:
     ) -> None: ...
     def linearize(self, signals: Floats, horizon: int, warm_up: int, /) -> tuple[float, Floats, Floats]: ...
 
-class Interpolator:
-    def __init__(self, y: Floats, d: Floats, options: dict[str, Any], n_threads: int, /) -> None: ...
-    solution: dict[str, Any]
-    n_outputs: int
-    n_merged: int
-    def evaluate(
-        self, x: Floats, max_distance: float, values: Floats, gradients: Floats | None, n_threads: int, /
+class Layout:
+    def __init__(
+        self,
+        y: Floats,
+        smoothing: Floats | None,
+        periods: list[float],
+        is_spherical: bool,
+        inv_cov: Floats | None,
+        saved: dict[str, Any] | None,
+        n_threads: int,
+        /,
     ) -> None: ...
-    def loo_residuals(self, n_threads: int, /) -> Floats: ...
+    n_merged: int
+    def save(self) -> dict[str, Any]: ...
+    def choose(
+        self, y: Floats, d: Floats, options: dict[str, Any], wishes: dict[str, bool], n_threads: int, /
+    ) -> dict[str, Any]: ...
+
+class Interpolator:
+    def __init__(
+        self,
+        layout: Layout,
+        d: Floats,
+        options: dict[str, Any],
+        saved: dict[str, Any] | None,
+        n_threads: int,
+        /,
+    ) -> None: ...
+    n_outputs: int
+    def save(self) -> dict[str, Any]: ...
+    def with_values(self, d: Floats, n_threads: int, /) -> Interpolator: ...
+    def evaluate(
+        self,
+        x: Floats,
+        max_distance: float,
+        values: Floats,
+        gradients: Floats,
+        spread: Floats,
+        n_threads: int,
+        /,
+    ) -> None: ...
+    def loo_residuals(self, d: Floats, n_threads: int, /) -> Floats: ...
 
 def spline_kernel(name: str, /) -> tuple[int, bool]: ...
 def activations(units: Units, X: Floats, out: Floats, squared_distances: bool, n_threads: int, /) -> None: ...

@@ -12,13 +12,8 @@ from scipy.interpolate import RBFInterpolator as SciPy
 
 import rbfnet
 from rbfnet import RBFInterpolator
-
-SCALE_FREE = ["linear", "thin_plate_spline", "cubic", "quintic"]
-KERNELS = [*SCALE_FREE, "multiquadric", "inverse_multiquadric", "inverse_quadratic", "gaussian"]
-
-
-def surface(X):
-    return np.sin(4 * X[:, 0]) + np.cos(3 * X).prod(axis=1)
+from tests.interpolate.scenes import SCALE_FREE, surface
+from tests.interpolate.scenes import SCIPY_KERNELS as KERNELS
 
 
 def assert_close(actual, expected, tolerance=1e-7):
@@ -213,8 +208,8 @@ def test_auto_stays_tame_between_lines(rng, kernel):
 
 @pytest.mark.parametrize("options", [{}, {"smoothing": "auto"}])
 def test_a_system_too_large_is_refused(rng, options):
-    with pytest.raises(MemoryError, match=r"300000 points.*720\.0 GB.*neighbors"):
-        RBFInterpolator(rng.random((300_000, 2)), np.zeros(300_000), **options)
+    with pytest.raises(MemoryError, match=r"300000 points.*720\.0 GB.*solver='auto'"):
+        RBFInterpolator(rng.random((300_000, 2)), np.zeros(300_000), solver="dense", **options)
 
 
 @pytest.mark.parametrize(
@@ -260,3 +255,12 @@ def test_a_far_point_spoils_nothing_or_is_refused(rng, kernel, smoothing):
             assert error() < 2 * clean + 1e-3
         except np.linalg.LinAlgError:
             assert points[7, 0] >= 1e7
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("kernel", ["linear", "cubic"])
+def test_hundreds_of_outputs(rng, kernel):
+    X, Q, d = rng.random((70, 3)), rng.random((61, 3)), rng.normal(size=(70, 203))
+    f = RBFInterpolator(X, d, kernel=kernel)
+    assert_close(f(Q), SciPy(X, d, kernel=kernel)(Q), 1e-10)
+    assert_close(f.gradient(Q)[:, -1], RBFInterpolator(X, d[:, -1], kernel=kernel).gradient(Q), 1e-10)

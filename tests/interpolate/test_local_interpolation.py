@@ -9,11 +9,7 @@ from scipy.interpolate import RBFInterpolator as Theirs
 from scipy.spatial import KDTree
 
 from rbfnet import RBFInterpolator
-
-KERNELS = [
-    *("linear", "thin_plate_spline", "cubic", "quintic"),
-    *("multiquadric", "inverse_multiquadric", "inverse_quadratic", "gaussian"),
-]
+from tests.interpolate.scenes import SCIPY_KERNELS as KERNELS
 
 
 def field(points):

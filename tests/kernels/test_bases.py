@@ -1,4 +1,4 @@
-"""The twelve bases, and the error bounds of the exponential and the logarithm behind them."""
+"""The bases, and the error bounds of the exponential and the logarithm behind them."""
 
 import numpy as np
 import pytest
@@ -21,6 +21,7 @@ AT_0_1_2 = {
     "exponential": (1, 0.367879, 0.135335),
     "matern32": (1, 0.483358, 0.139731),
     "matern52": (1, 0.523994, 0.138660),
+    "wendland_c2": (1, 0, 0),
 }
 CUTOFF = {np.float32: 60, np.float64: 500}
 GAUSSIAN_SCALE = np.log2(np.e) / 2  # the Gaussian is 2 to the power of −scale · ρ²

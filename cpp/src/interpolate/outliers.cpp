@@ -1,15 +1,12 @@
 #include "interpolate/outliers.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "data/order.hpp"
-#include "model/extent.hpp"
-#include "runtime/table.hpp"
 
 namespace rbfnet::interpolate {
-namespace {
 
-// From the median, along the coordinate where that is furthest.
 std::vector<double> radii_of(const Matrix<double>& points) {
   const std::vector<double> middle = data::column_medians(points);
   std::vector<double> radii(points.rows());
@@ -19,29 +16,30 @@ std::vector<double> radii_of(const Matrix<double>& points) {
   return radii;
 }
 
-}  // namespace
-
-bool is_lopsided(const Matrix<double>& points, Basis basis) {
+bool is_lopsided(const std::vector<double>& radii, Basis basis) {
   constexpr double kMostRatio = 1e9;
-  const std::vector<double> radii = radii_of(points);
   const double usual = data::median(radii);
   return usual > 0 && std::pow(std::ranges::max(radii) / usual, growth(basis)) > kMostRatio;
 }
 
-Scatter without_outliers(const Scatter& scatter) {
+std::vector<Index> inliers(const std::vector<double>& radii) {
   constexpr Index kPointsPerOutlier = 20;
   constexpr double kFar = 10;
-  const Index n = scatter.points.rows();
-  const std::vector<double> radii = radii_of(scatter.points);
-  std::vector<double> ranked = radii, shares;
+  const Index n = std::ssize(radii);
+  std::vector<double> ranked = radii;
   const double edge = data::order_statistic(ranked, n - 1 - n / kPointsPerOutlier);
   std::vector<Index> rows;
-  for (Index i = 0; i < n; ++i) {
-    if (radii[i] > kFar * edge) continue;
-    rows.push_back(i);
-    shares.push_back(scatter.shares[i]);
-  }
-  return {Table(scatter.points).gather(rows), Table(scatter.values).gather(rows), std::move(shares)};
+  for (Index i = 0; i < n; ++i)
+    if (radii[i] <= kFar * edge) rows.push_back(i);
+  return rows;
+}
+
+std::vector<Index> checkable_rows(const Matrix<double>& points, Basis basis) {
+  const std::vector<double> radii = radii_of(points);
+  if (is_lopsided(radii, basis)) return inliers(radii);
+  std::vector<Index> rows(points.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 }  // namespace rbfnet::interpolate

@@ -1,11 +1,21 @@
-// The polynomial part of a dense interpolant.
+// The polynomial part of a global interpolant.
 #pragma once
 
 #include "interpolate/monomials.hpp"
-#include "runtime/executor.hpp"
-#include "runtime/matrix.hpp"
+#include "interpolate/sites.hpp"
 
 namespace rbfnet::interpolate {
+
+// The monomials at the sites, as P = QᵀR. One that the earlier ones reproduce there, up to the rounding of
+// the coordinates, has zeros in Q and R.
+struct PolynomialBasis {
+  Matrix<double> q;  // monomials × n, with orthonormal rows
+  Matrix<double> r;  // upper triangular
+  Index rank;
+
+  // x ← R⁻¹x, with zeros for the monomials that were left out.
+  void solve(View<double> x) const;
+};
 
 // Monomials of coordinates that run from −1 to 1 across the points' bounding box.
 class Polynomials {
@@ -14,24 +24,20 @@ class Polynomials {
 
   Index size() const { return monomials_.size(); }
 
-  // Their values at the points, as P = QᵀR. A monomial that the earlier ones reproduce there, to `resolution`
-  // in the coordinates, has zeros in Q and R.
-  struct Factors {
-    Matrix<double> q;  // size × n, with orthonormal rows
-    Matrix<double> r;  // size × size, upper triangular
-    Index rank;
-  };
-  Factors factorize(const Matrix<double>& points, double resolution) const;
+  PolynomialBasis factorize(const Sites& sites) const;
+  // The same, but dependent monomials throw SingularSystem unless the sites drop them.
+  PolynomialBasis factorize_or_reject(const Sites& sites) const;
 
   // Adds Σ coefficients · monomials to `values`, and its derivatives to `gradients` unless that has no data.
   void add(View<const double> x, const Matrix<double>& coefficients, View<double> values,
            View<double> gradients, Executor& executor) const;
 
  private:
-  void evaluate(View<const double> x, Index row, double* scaled, double* monomials) const;
+  void scale(View<const double> x, Index row, double* scaled) const;
 
   Monomials monomials_;
-  std::vector<double> middle_, half_;
+  int degree_;
+  std::vector<double> low_, high_, middle_, half_;
 };
 
 }  // namespace rbfnet::interpolate

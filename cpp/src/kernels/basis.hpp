@@ -36,6 +36,7 @@ enum class Basis {
   exponential,
   matern32,
   matern52,
+  wendland_c2,
 };
 
 struct BasisTraits {
@@ -66,6 +67,7 @@ inline constexpr BasisTraits kBases[] = {
     {"exponential",          0,    false, false,     true,      true,  true,     2},
     {"matern32",             0,    true,  false,     true,      true,  true,     2},
     {"matern52",             0,    true,  false,     true,      true,  true,     2},
+    {"wendland_c2",          0,    true,  false,     true,      true,  false,    14},
 };
 // clang-format on
 inline constexpr int kBasisCount = std::size(kBases);
@@ -77,6 +79,8 @@ inline constexpr auto kBasisNames = [] {
 
 constexpr BasisTraits traits(Basis basis) { return kBases[int(basis)]; }
 constexpr double growth(Basis basis) { return traits(basis).growth; }
+// Whether φ is 0 from ρ = 1 on.
+constexpr bool is_compact(Basis basis) { return basis == Basis::hypersphere || basis == Basis::wendland_c2; }
 constexpr std::string_view name_of(Basis basis) { return traits(basis).name; }
 constexpr std::string_view name_of(Norm norm) { return kNormNames[int(norm)]; }
 

@@ -26,6 +26,8 @@ const Kernels<T>& kernels() {
   }
 }
 
+inline const ScatterKernels& scatter_kernels() { return *active_instruction_set().kernels->scatter; }
+
 // Copies between any layouts and precisions.
 template <class From, class To>
 void copy(View<From> from, View<To> to) {

@@ -153,6 +153,7 @@ struct Kernels {
 struct HessianKernels;
 struct PeakKernels;
 struct RmlpKernels;
+struct ScatterKernels;
 struct SpinKernels;
 
 struct KernelSet {
@@ -163,6 +164,7 @@ struct KernelSet {
   const RmlpKernels* rmlp;
   const SpinKernels* spins;
   const PeakKernels* peak;
+  const ScatterKernels* scatter;
   void (*asinh)(double* values, Index count);  // in place, within 4 ε of max(1, |result|)
 };
 

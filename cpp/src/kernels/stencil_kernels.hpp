@@ -20,9 +20,9 @@ struct SaddleSystems {
 struct StencilKernels {
   // out ← factor · ‖xᵢ − xⱼ‖², packed, for `count` points of `n_features` rows each.
   void (*pair_squares)(const double* points, Index count, Index n_features, double factor, double* out);
-  // Makes Q orthonormal and each c follow. A column that depends on earlier ones becomes 0, and `is_whole`
-  // too.
-  void (*orthonormalize)(const SaddleSystems& systems, double* is_whole);
+  // Makes Q orthonormal and each c follow. A column that keeps less than `least_share` of its length
+  // beside the earlier ones becomes 0, and `is_whole` too.
+  void (*orthonormalize)(const SaddleSystems& systems, const double* least_share, double* is_whole);
   // weights ← each w, for an orthonormal Q, using up K. `is_solved` is 0 where K is not clearly positive
   // definite on the null space of Qᵀ. `scratch` holds size · n_terms rows.
   void (*solve)(const SaddleSystems& systems, double* weights, double* is_solved, double* scratch);

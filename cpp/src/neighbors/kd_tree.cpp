@@ -43,8 +43,8 @@ Index split(std::span<Entry> entries, Index n_left, const Matrix<double>& points
 template <Index kFeatures>
 class NeighborSearch::Query {
  public:
-  Query(const NeighborSearch& tree, const double* point, std::span<Neighbor> slots, bool is_apart)
-      : tree_(tree), point_(point), is_apart_(is_apart), best_(slots) {}
+  Query(const NeighborSearch& tree, const double* point, std::span<Neighbor> slots, Filter filter)
+      : tree_(tree), point_(point), filter_(filter), best_(slots, filter.within) {}
 
   // Planes lead to a first leaf, and rule out most of what lies beside the way, for less than boxes cost.
   std::span<Neighbor> run() {
@@ -61,6 +61,21 @@ class NeighborSearch::Query {
       if (gaps[depth] * gaps[depth] <= best_.reach())
         if (const Node other = path[depth].child(gaps[depth] <= 0); best_.admits(bound(other))) visit(other);
     return best_.sorted();
+  }
+
+  void collect(Node node, double square, std::vector<Neighbor>& found) const {
+    while (node.n_leaves > 1) {
+      const Plane& plane = tree_.planes_[node.id];
+      const double gap = point_[plane.feature] - plane.coordinate;
+      if (gap * gap < square)
+        if (const Node other = node.child(gap <= 0); bound(other).square < square)
+          collect(other, square, found);
+      node = node.child(gap > 0);
+    }
+    double squares[kLeafSize] = {};
+    const std::span indices = measure(node.first_leaf, squares);
+    for (std::size_t i = 0; i < indices.size(); ++i)
+      if (squares[i] < square) found.push_back({indices[i], squares[i]});
   }
 
  private:
@@ -91,11 +106,12 @@ class NeighborSearch::Query {
                    gap = (above < high[j] ? above : high[j]) - x;
       square += gap * gap;
     }
-    return {tree_.least_indices_[node.id], square};
+    const Index least = tree_.least_indices_[node.id];
+    return least < filter_.end ? Neighbor{least, square} : Shortlist::kNone;
   }
 
-  void scan(Index leaf) {
-    double squares[kLeafSize] = {};
+  // Returns the indices of the leaf's points.
+  std::span<const Index> measure(Index leaf, double (&squares)[kLeafSize]) const {
     const double* coordinates = tree_.leaves_.row(leaf).data();
     for (Index j = 0; j < n_features(); ++j, coordinates += kLeafSize)
       for (Index i = 0; i < kLeafSize; ++i) {
@@ -103,13 +119,20 @@ class NeighborSearch::Query {
         squares[i] += gap * gap;
       }
     const Index start = leaf * kLeafSize;
-    best_.offer(squares, {&tree_.indices_[start], std::size_t(std::min(kLeafSize, tree_.n_points_ - start))},
-                is_apart_);
+    return {&tree_.indices_[start], std::size_t(std::min(kLeafSize, tree_.n_points_ - start))};
+  }
+
+  void scan(Index leaf) {
+    double squares[kLeafSize] = {};
+    std::span indices = measure(leaf, squares);
+    if (indices.back() >= filter_.end)
+      indices = indices.first(std::ranges::count_if(indices, [&](Index i) { return i < filter_.end; }));
+    best_.offer(squares, indices, filter_.beyond);
   }
 
   const NeighborSearch& tree_;
   const double* point_;
-  bool is_apart_;
+  Filter filter_;
   Shortlist best_;
 };
 
@@ -136,6 +159,7 @@ NeighborSearch::NeighborSearch(const Matrix<double>& points, Executor& executor)
           planes_[node.id] = {feature, own[n_left].first};
         } else {
           std::ranges::transform(own, &indices_[start], &Entry::second);
+          std::sort(&indices_[start], &indices_[start] + own.size());  // so that a filter keeps a prefix
           fill_leaf(node, points);
         }
       }
@@ -170,23 +194,20 @@ void NeighborSearch::enclose_children(const Node& node) {
   }
 }
 
-std::span<Neighbor> NeighborSearch::search(const double* query, std::span<Neighbor> nearest,
-                                           bool is_apart) const {
+std::span<Neighbor> NeighborSearch::find(std::span<const double> query, std::span<Neighbor> nearest,
+                                         const Filter& filter) const {
   if (nearest.empty()) return nearest;
   switch (n_features_) {
-    case 2: return Query<2>(*this, query, nearest, is_apart).run();
-    case 3: return Query<3>(*this, query, nearest, is_apart).run();
-    default: return Query<0>(*this, query, nearest, is_apart).run();
+    case 2: return Query<2>(*this, query.data(), nearest, filter).run();
+    case 3: return Query<3>(*this, query.data(), nearest, filter).run();
+    default: return Query<0>(*this, query.data(), nearest, filter).run();
   }
 }
 
-void NeighborSearch::find(std::span<const double> query, std::span<Neighbor> nearest) const {
-  search(query.data(), nearest, false);
-}
-
-std::span<Neighbor> NeighborSearch::find_apart(std::span<const double> query,
-                                               std::span<Neighbor> nearest) const {
-  return search(query.data(), nearest, true);
+void NeighborSearch::find_within(std::span<const double> query, double square,
+                                 std::vector<Neighbor>& found) const {
+  found.clear();
+  Query<0>(*this, query.data(), {}, {}).collect(root(), square, found);
 }
 
 // A counting sort by the node that each query reaches, at a depth with fewer nodes than there are queries.

@@ -1,6 +1,8 @@
 // Exact nearest neighbours in Euclidean distance, by a k-d tree.
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -18,17 +20,28 @@ struct Neighbor {
   }
 };
 
+// Which points a search may return.
+struct Filter {
+  Index end = std::numeric_limits<Index>::max();  // those with a lower index,
+  double beyond = -1, within = HUGE_VAL;          // whose squared distance is above the one and not the other
+};
+
 class NeighborSearch {
  public:
   // Keeps its own copy of the points, which must be finite, and at least one.
   NeighborSearch(const Matrix<double>& points, Executor& executor);
 
-  // Fills `nearest`, which is no longer than there are points, nearest first and ties by index.
+  // Fills `nearest`, nearest first and ties by index, and returns the part that there were points for.
   // The query must be finite. Allocates nothing, and may run on many threads at once.
-  void find(std::span<const double> query, std::span<Neighbor> nearest) const;
+  std::span<Neighbor> find(std::span<const double> query, std::span<Neighbor> nearest,
+                           const Filter& filter = {}) const;
+  // The same among the points that do not coincide with the query.
+  std::span<Neighbor> find_apart(std::span<const double> query, std::span<Neighbor> nearest) const {
+    return find(query, nearest, {.beyond = 0});
+  }
 
-  // The same among the points that do not coincide with the query. Returns those that it found.
-  std::span<Neighbor> find_apart(std::span<const double> query, std::span<Neighbor> nearest) const;
+  // found ← every point nearer than √square, in no order.
+  void find_within(std::span<const double> query, double square, std::vector<Neighbor>& found) const;
 
   // Every point's index, in an order that keeps near points together.
   std::span<const Index> order() const { return indices_; }
@@ -63,7 +76,6 @@ class NeighborSearch {
   class Query;
 
   Node root() const { return {0, 0, leaves_.rows()}; }
-  std::span<Neighbor> search(const double* query, std::span<Neighbor> nearest, bool is_apart) const;
   void fill_leaf(const Node& node, const Matrix<double>& points);
   void enclose_children(const Node& node);
 

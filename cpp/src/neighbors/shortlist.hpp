@@ -14,17 +14,20 @@ namespace rbfnet::neighbors {
 
 class Shortlist {
  public:
-  explicit Shortlist(std::span<Neighbor> slots) : slots_(slots.data()), capacity_(std::ssize(slots)) {}
+  static constexpr Neighbor kNone{std::numeric_limits<Index>::max(), HUGE_VAL};  // never admitted
+
+  Shortlist(std::span<Neighbor> slots, double reach)
+      : slots_(slots.data()), capacity_(std::ssize(slots)), worst_{kNone.index, reach} {}
 
   bool admits(const Neighbor& candidate) const { return candidate < worst_; }
   double reach() const { return worst_.square; }
 
-  // Considers the points `indices`, without those at distance 0 if `is_apart`.
+  // Considers the points `indices`, without those whose square is not above `beyond`.
   template <int kSize>
-  void offer(const double (&squares)[kSize], std::span<const Index> indices, bool is_apart) {
+  void offer(const double (&squares)[kSize], std::span<const Index> indices, double beyond) {
     unsigned hopefuls = (1u << indices.size()) - 1;  // a bit for each
-    if (count_ == capacity_) hopefuls &= within(squares, reach());
-    if (is_apart) hopefuls &= ~within(squares, 0);
+    if (reach() < HUGE_VAL) hopefuls &= within(squares, reach());
+    if (beyond >= 0) hopefuls &= ~within(squares, beyond);
     if (hopefuls == 0) return;
     Neighbor batch[kSize];
     int count = 0;
@@ -101,7 +104,7 @@ class Shortlist {
 
   Neighbor* slots_;  // in order, or in a heap if they are many
   Index capacity_, count_ = 0;
-  Neighbor worst_{std::numeric_limits<Index>::max(), HUGE_VAL};
+  Neighbor worst_;
 };
 
 }  // namespace rbfnet::neighbors

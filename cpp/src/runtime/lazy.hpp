@@ -14,6 +14,9 @@ class Lazy {
   Lazy(const Lazy&) = delete;
   ~Lazy() { delete value_.load(); }
 
+  // Null until it is built.
+  const T* peek() const { return value_; }
+
   template <class Build>
   const T& get(Build build) {
     if (!value_) {

@@ -27,7 +27,7 @@ class Model(Storable, stored_as="Model"):
     bias : a number, or (k,)
     linear : None, (d,) or (d, k)
     basis : "gaussian", "multiquadric", "inverse_multiquadric", "thin_plate", "cauchy", "hypersphere",
-        "linear", "cubic", "quintic", "exponential", "matern32" or "matern52"
+        "linear", "cubic", "quintic", "exponential", "matern32", "matern52" or "wendland_c2"
     sigma : a number, (m,) per centre, (1, d) per feature, or (m, d)
     inv_cov : None, (d, d) or (m, d, d); symmetric and positive semi-definite
     norm : "euclidean" or "manhattan"

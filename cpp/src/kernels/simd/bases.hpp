@@ -59,6 +59,9 @@ RBFNET_INLINE Response<T> respond(Lanes<T> u) {
     return {value, 0 - value * value};
   } else if constexpr (B == Basis::hypersphere) {
     return {if_less(u, 1, 1), 0};
+  } else if constexpr (B == Basis::wendland_c2) {
+    const Lanes<T> rho = Roots::root(min(u, 1)), rest = if_less(u, 1, 1 - rho), cube = rest * rest * rest;
+    return {cube * rest * fma(rho, 4, 1), cube * -10};
   } else if constexpr (B == Basis::linear) {
     return {Roots::root(u), if_less(0, u, T(0.5) / sqrt(u))};
   } else if constexpr (B == Basis::cubic) {
@@ -90,16 +93,19 @@ template <Basis B, class T>
 
 template <Basis B, class T>
 [[gnu::flatten]] void activate_relative(T* tile, Index count, T* slopes, T* nearest, T* rescale) {
-  if constexpr (traits(B).is_exponential || B == Basis::hypersphere) {
+  if constexpr (traits(B).is_exponential || is_compact(B)) {
     const auto before = Lanes<T>::load(nearest);
     Lanes<T> least = before;
     for (Index i = 0; i < count; ++i) least = min(least, load_row(tile, i));
     least.store(nearest);
-    if constexpr (B == Basis::hypersphere) {
-      // Outside every sphere, the nearest unit alone is on.
-      const auto is_on = [&](Lanes<T> u) { return max(if_less(u, 1, 1), 1 - if_less(least, u, 1)); };
-      is_on(before).store(rescale);
-      apply(tile, count, slopes, [&](Lanes<T> u) { return Response<T>{is_on(u), 0}; });
+    if constexpr (is_compact(B)) {
+      // Outside every support, the nearest unit alone is on.
+      const auto stands_in = [&](Lanes<T> u) { return 1 - max(if_less(least, 1, 1), if_less(least, u, 1)); };
+      max(if_less(before, 1, 1), stands_in(before)).store(rescale);
+      apply(tile, count, slopes, [&](Lanes<T> u) {
+        const Response<T> response = respond<B>(u);
+        return Response<T>{response.value + stands_in(u), response.slope};
+      });
     } else {
       const Lanes<T> lift = halvings<B>(least);
       decay(halvings<B>(before) - lift).store(rescale);

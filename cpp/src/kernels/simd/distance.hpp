@@ -38,7 +38,7 @@ template <Basis B, class T>
 template <Basis B, class T>
 constexpr decltype(BasisKernels<T>::expand_and_sum) fused_sum() {
   if constexpr (traits(B).is_smooth_in_square && B != Basis::matern32 && B != Basis::matern52 &&
-                !shares_roots<B, T>())
+                !is_compact(B) && !shares_roots<B, T>())
     return expand_and_sum<B, T>;
   else
     return nullptr;

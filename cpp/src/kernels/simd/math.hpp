@@ -135,7 +135,6 @@ struct IteratedRoots {
     return improve(y, x * y, y);
   }
 
- private:
   // value / √(product · y), by its series to the third order.
   RBFNET_INLINE static Lanes<double> improve(Lanes<double> value, Lanes<double> product, Lanes<double> y) {
     const auto error =
@@ -143,6 +142,8 @@ struct IteratedRoots {
     constexpr double kSeries[] = {1.0 / 2, 3.0 / 8, 5.0 / 16};
     return fma(value * error, polynomial(error, kSeries), value);
   }
+
+ private:
   // Of 1/√x, to 10⁻⁵. Halving the bits halves the exponent, which starts it within 3.5%.
   RBFNET_INLINE static Lanes<double> first_estimate(Lanes<double> x) {
     const auto y = Lanes<double>::map(
@@ -152,6 +153,21 @@ struct IteratedRoots {
         x);
     return improve(y, x * y, y);
   }
+};
+
+// AVX-512 estimates 1/√x to 14 bits, from which the multipliers finish sooner than the divider. That takes
+// one vector of each row meanwhile. x must be normal.
+struct SharedRoots : DividerRoots {
+#if XSIMD_WITH_AVX512F
+  RBFNET_INLINE static Lanes<double> root(Lanes<double> x) {
+    const auto y =
+        Lanes<double>::map([](Vector<double> x) -> Vector<double> { return _mm512_rsqrt14_pd(x); }, x);
+    const Lanes<double> product = x * y;
+    Lanes<double> roots = IteratedRoots::improve(product, product, y);
+    roots.vectors[0] = xsimd::sqrt(x.vectors[0]);
+    return roots;
+  }
+#endif
 };
 
 // ln x for normal x > 0, within 3 ε. At 0 it is large but finite, so that x · ln x is 0 there.

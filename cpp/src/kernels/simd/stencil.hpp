@@ -47,13 +47,13 @@ void pair_squares(const double* points, Index count, Index n_features, double fa
 }
 
 // Gram-Schmidt, twice over.
-void orthonormalize(const SaddleSystems& systems, double* is_whole) {
-  constexpr double kLeastShare = 1e-11;  // of a column's length; far above any instruction set's rounding
+void orthonormalize(const SaddleSystems& systems, const double* least_share, double* is_whole) {
+  const Doubles share = Doubles::load(least_share);
   const Index length = systems.size + systems.n_sides;
   Doubles whole = 1;
   for (Index t = 0; t < systems.n_terms; ++t) {
     double* column = term(systems, t);
-    const Doubles least = inner(column, column, systems.size) * (kLeastShare * kLeastShare);
+    const Doubles least = inner(column, column, systems.size) * (share * share);
     for (int pass = 0; pass < 2; ++pass) project_out(systems, t, column, length);
     const Doubles square = inner(column, column, systems.size),
                   factor = if_less(least, square, 1 / sqrt(square));

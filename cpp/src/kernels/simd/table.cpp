@@ -6,6 +6,7 @@
 #include "kernels/simd/panel.hpp"
 #include "kernels/simd/peak.hpp"
 #include "kernels/simd/rmlp.hpp"
+#include "kernels/simd/scatter.hpp"
 #include "kernels/simd/selection.hpp"
 #include "kernels/simd/spins.hpp"
 #include "kernels/simd/stencil.hpp"
@@ -49,6 +50,7 @@ extern constinit const KernelSet RBFNET_KERNEL_SET = {make_kernels<float>(kEvery
                                                       &kRmlpKernels,
                                                       &kSpinKernels,
                                                       &kPeakKernels,
+                                                      &kScatterKernels,
                                                       inverse_sinh};
 
 }  // namespace rbfnet

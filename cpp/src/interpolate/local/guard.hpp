@@ -13,7 +13,7 @@
 
 #include <vector>
 
-#include "interpolate/local_stencil.hpp"
+#include "interpolate/local/stencil.hpp"
 
 namespace rbfnet::interpolate {
 
@@ -26,7 +26,7 @@ struct GuardTrial {
 
 class Guard {
  public:
-  Guard(const Scatter& scatter, const neighbors::NeighborSearch& search, Executor& executor);
+  Guard(const Sites& sites, const Matrix<double>& values, Executor& executor);
 
   GuardTrial trial(const Stencil& stencil, const Matrix<double>& values, std::span<const double> truth) const;
 

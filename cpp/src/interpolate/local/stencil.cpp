@@ -1,21 +1,23 @@
-#include "interpolate/local_stencil.hpp"
+#include "interpolate/local/stencil.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace rbfnet::interpolate {
 
-StencilBatch::StencilBatch(const Scatter& scatter, const Spline& spline, Index size, bool has_gradients)
-    : scatter_(scatter),
+StencilBatch::StencilBatch(const Sites& sites, std::span<const double> blend, const Spline& spline,
+                           Index size, bool has_gradients)
+    : sites_(sites),
+      blend_(blend),
       spline_(spline),
-      monomials_(scatter.points.cols(), spline.degree),
+      monomials_(sites.points.cols(), spline.degree),
       size_(size),
-      n_features_(scatter.points.cols()),
+      n_features_(sites.points.cols()),
       n_sides_(has_gradients ? 1 + n_features_ : 1),
-      factor_(argument_scale(spline.kernel.basis) * std::pow(spline.epsilon / spline.kernel.width, 2)),
+      factor_(spline.radial().factor),
       queries_(lanes(), n_features_),
       neighbors_(lanes(), size),
-      work_(3, std::max(n_features_, monomials_.size())),
+      work_(4, std::max(n_features_, monomials_.size())),
       points_((size + 1) * n_features_, lanes()),
       matrix_(size <= kMostInLanes ? packed_row(size) : 0, lanes()),
       terms_(monomials_.size() * (size + n_sides_), lanes()),
@@ -40,14 +42,15 @@ void StencilBatch::solve(Index count, Executor& executor) {
     if (!is_in_lanes) std::ranges::sort(neighbors(lane), {}, &neighbors::Neighbor::index);
     gather(lane);
   }
-  simd.orthonormalize(systems(), is_whole_);
+  simd.orthonormalize(systems(), least_shares_, is_whole_);
   form_sides();
   if (is_in_lanes) {
     form_matrices();
     simd.solve(systems(), weights_.data(), is_solved_, scratch_.data());
   }
   for (Index lane = 0; lane < count; ++lane)
-    if (!is_in_lanes || !is_solved_[lane]) is_solved_[lane] = solve_alone(lane, executor);
+    if (!is_in_lanes || !is_solved_[lane] || has_lopsided_smoothing(lane))
+      is_solved_[lane] = solve_alone(lane, executor);
 }
 
 Stencil StencilBatch::stencil(Index lane) {
@@ -64,10 +67,22 @@ void StencilBatch::gather(Index lane) {
   const auto put_terms = [&](const double* terms, Index row) {
     for (Index t = 0; t < monomials_.size(); ++t) terms_(t * (size_ + n_sides_) + row, lane) = terms[t];
   };
-  const double* origin = &scatter_.points(neighbors_(lane, 0).index, 0);
+  const double* origin = &sites_.points(neighbors_(lane, 0).index, 0);
+  double* keeps = &work_(3, 0);  // 0 for an axis along which the neighbours differ only by rounding
+  least_shares_[lane] = 1e-11;
+  for (Index f = 0; f < n_features_; ++f) {
+    double low = origin[f], high = low;
+    for (Index i = 0; i <= size_; ++i) {
+      const double coordinate = i < size_ ? sites_.points(neighbors_(lane, i).index, f) : queries_(lane, f);
+      points_(i * n_features_ + f, lane) = coordinate - origin[f];
+      if (i < size_) low = std::min(low, coordinate), high = std::max(high, coordinate);
+    }
+    keeps[f] = !sites_.roundings[f].is_flat(low, high);
+    least_shares_[lane] =
+        std::max(least_shares_[lane], sites_.roundings[f].least_share(low, high, spline_.degree));
+  }
   for (Index i = 0; i <= size_; ++i) {
-    const double* point = i < size_ ? &scatter_.points(neighbors_(lane, i).index, 0) : &queries_(lane, 0);
-    for (Index f = 0; f < n_features_; ++f) points_(i * n_features_ + f, lane) = x[f] = point[f] - origin[f];
+    for (Index f = 0; f < n_features_; ++f) x[f] = keeps[f] * points_(i * n_features_ + f, lane);
     monomials_.evaluate(x, monomials);
     put_terms(monomials, i);
   }
@@ -136,15 +151,38 @@ Matrix<double> StencilBatch::whole_matrix(Index lane) const {
   return matrix;
 }
 
+bool StencilBatch::has_lopsided_smoothing(Index lane) const {
+  double least = HUGE_VAL, most = 0, extent = 0;
+  for (const neighbors::Neighbor& neighbor : neighbors_.row(lane))
+    least = std::min(least, sites_.shares[neighbor.index]),
+    most = std::max(most, sites_.shares[neighbor.index]);
+  for (Index row = 0; row < size_ * n_features_ && least < most; ++row)
+    extent = std::max(extent, std::abs(points_(row, lane)));
+  return least < most && spline_.has_lopsided_smoothing(least, most, extent);
+}
+
+// Pivoting lets a numerically singular system through, and only its residual tells.
+bool StencilBatch::meets_values(const Matrix<double>& matrix, Index lane, Executor& executor) const {
+  Matrix<double> x(matrix.rows(), 1);
+  for (Index i = 0; i < size_; ++i) x(i, 0) = blend_[neighbors_(lane, i).index];
+  lu_->solve(x.view(), executor);
+  for (Index i = 0; i < size_; ++i)
+    if (!(std::abs(dot(x.values(), matrix.row(i)) - blend_[neighbors_(lane, i).index]) <= kWorstMiss))
+      return false;
+  return true;
+}
+
 bool StencilBatch::solve_alone(Index lane, Executor& executor) {
   const Index order = size_ + monomials_.size();
   if (!std::ranges::equal(neighbors(lane), lu_neighbors_, {}, &neighbors::Neighbor::index,
                           &neighbors::Neighbor::index)) {
     lu_.reset();
-    lu_.emplace(whole_matrix(lane).view().col_range(0, order), executor);
+    const Matrix<double> matrix = whole_matrix(lane);
+    lu_.emplace(matrix.view().col_range(0, order), executor);
+    if (!lu_->succeeded() || !meets_values(matrix, lane, executor)) lu_.reset();
     lu_neighbors_.assign(neighbors(lane).begin(), neighbors(lane).end());
   }
-  if (!lu_->succeeded()) return false;
+  if (!lu_) return false;
   Matrix<double> x(order, n_sides_);
   for (Index side = 0; side < n_sides_; ++side) {
     for (Index i = 0; i < size_; ++i) x(i, side) = sides_(side * size_ + i, lane);

@@ -6,9 +6,9 @@
 
 #include "interpolate/monomials.hpp"
 #include "interpolate/problem.hpp"
+#include "interpolate/sites.hpp"
 #include "kernels/dispatch.hpp"
 #include "linalg/lu.hpp"
-#include "neighbors/kd_tree.hpp"
 
 namespace rbfnet::interpolate {
 
@@ -23,7 +23,9 @@ struct Stencil {
 // One thread's workspace, for a query in each lane.
 class StencilBatch {
  public:
-  StencilBatch(const Scatter& scatter, const Spline& spline, Index size, bool has_gradients);
+  // `blend` stands for the values, on a scale of 1. A system that cannot meet it counts as unsolved.
+  StencilBatch(const Sites& sites, std::span<const double> blend, const Spline& spline, Index size,
+               bool has_gradients);
 
   static Index lanes() { return kernels<double>().lanes; }
   static double bytes(Index size, double n_terms, Index n_features);
@@ -45,12 +47,15 @@ class StencilBatch {
   void form_sides();
   void form_matrices();
   Matrix<double> whole_matrix(Index lane) const;
+  bool has_lopsided_smoothing(Index lane) const;
+  bool meets_values(const Matrix<double>& matrix, Index lane, Executor& executor) const;
   bool solve_alone(Index lane, Executor& executor);
   double smoothing(Index lane, Index i) const {
-    return spline_.smoothing * scatter_.shares[neighbors_(lane, i).index];
+    return spline_.smoothing * sites_.shares[neighbors_(lane, i).index];
   }
 
-  const Scatter& scatter_;
+  const Sites& sites_;
+  std::span<const double> blend_;
   Spline spline_;
   Monomials monomials_;
   Index size_, n_features_, n_sides_;
@@ -60,8 +65,8 @@ class StencilBatch {
   Matrix<double> work_;  // a point, its monomials, and their derivatives
   // Panels. The points are the neighbours and then the query, as offsets from the first neighbour.
   Matrix<double> points_, matrix_, terms_, sides_, weights_, scratch_;
-  double is_whole_[kMaxLanes], is_solved_[kMaxLanes];
-  std::optional<linalg::Lu> lu_;  // the last, which the next query may share
+  double least_shares_[kMaxLanes] = {}, is_whole_[kMaxLanes], is_solved_[kMaxLanes];
+  std::optional<linalg::Lu> lu_;  // the last, which the next query may share; empty if it failed
   std::vector<neighbors::Neighbor> lu_neighbors_;
 };
 

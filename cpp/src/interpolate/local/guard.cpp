@@ -1,4 +1,4 @@
-#include "interpolate/local_guard.hpp"
+#include "interpolate/local/guard.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -35,7 +35,7 @@ std::pair<double, double> extremes(Index count, Value value) {
 double clamp_to_neighbors(double value, const Stencil& stencil, const Matrix<double>& values, Index column) {
   const auto [low, high] =
       extremes(stencil.weights.cols, [&](Index i) { return values(stencil.neighbors[i].index, column); });
-  return std::clamp(value, low, high);
+  return low <= high ? std::clamp(value, low, high) : value;
 }
 
 // out ← the derivative of inverse-distance weights by one feature of the query, which is 0 on a point.
@@ -71,10 +71,11 @@ struct Guard::Exposure {
 
 // The spacing is half the distance to the fourth nearest point, which is the step along a line, and does not
 // collapse where measurements were repeated a hair apart.
-Guard::Guard(const Scatter& scatter, const neighbors::NeighborSearch& search, Executor& executor)
-    : spacings_(scatter.points.rows()) {
+Guard::Guard(const Sites& sites, const Matrix<double>& values, Executor& executor)
+    : spacings_(sites.size()), ranges_(value_scales(values)) {
   constexpr Index kRank = 4;
-  const Matrix<double>&points = scatter.points, &values = scatter.values;
+  const Matrix<double>& points = sites.points;
+  const neighbors::NeighborSearch& search = sites.search;
   executor.for_each_range(points.rows(), search.work(kRank), [&](Index first, Index count) {
     neighbors::Neighbor slots[kRank];
     for (const Index i : search.order().subspan(first, count)) {
@@ -82,10 +83,6 @@ Guard::Guard(const Scatter& scatter, const neighbors::NeighborSearch& search, Ex
       spacings_[i] = found.empty() ? 1 : std::sqrt(found.back().square) / 2;
     }
   });
-  for (Index j = 0; j < values.cols(); ++j) {
-    const auto [low, high] = extremes(values.rows(), [&](Index i) { return values(i, j); });
-    ranges_.push_back(high - low);
-  }
 }
 
 Guard::Exposure Guard::exposure(const Stencil& stencil) const {
@@ -107,7 +104,9 @@ GuardTrial Guard::trial(const Stencil& stencil, const Matrix<double>& values,
   weighted_sum(stencil.neighbors, stencil.weights, values, guesses.view().row_range(0, 1));
   weighted_sum(stencil.neighbors, safe, values, guesses.view().row_range(1, 1));
   for (Index j = 0; j < values.cols(); ++j) {
-    const double spline_error = guesses(0, j) - truth[j], safe_error = guesses(1, j) - truth[j];
+    const double spline_error = (guesses(0, j) - truth[j]) / ranges_[j],
+                 safe_error = (guesses(1, j) - truth[j]) / ranges_[j];
+    if (std::isnan(safe_error)) continue;  // a missing value
     trial.spline_square += spline_error * spline_error;
     trial.product += spline_error * safe_error;
     trial.safe_square += safe_error * safe_error;
