@@ -1,5 +1,6 @@
 #include "convert.hpp"
 #include "interpolate/tuning/choice.hpp"
+#include "io/formula_records.hpp"
 #include "runtime/names.hpp"
 
 namespace rbfnet::python {
@@ -85,6 +86,28 @@ py::dict save_coefficients(const Interpolator& interpolator) {
                   "polynomial"_a = to_array(coefficients.polynomial));
 }
 
+Formula make_formula(const Layout& layout, const py::dict& given, const Doubles& weights,
+                     const Doubles& polynomial, std::vector<double> ranges, Index n_threads) {
+  const Spline spline = options_of(given).spline;
+  model::Readout readout{
+      .weights = to_matrix(weights), .bias = std::vector<double>(ranges.size()), .ranges = ranges};
+  for (double& weight : readout.weights.values()) weight *= spline.kernel.sign;
+  Matrix<double> coefficients = to_matrix(polynomial);
+  return without_gil(n_threads, [&](Executor& executor) {
+    return Formula(layout.chart(), {units_of(layout.sites()->points, spline), std::move(readout), executor},
+                   spline.degree, std::move(coefficients));
+  });
+}
+
+py::dict parts_of(const Formula& formula) {
+  const Chart& chart = formula.chart();
+  return py::dict("sum"_a = formula.sum(), "periods"_a = chart.embedding.periods,
+                  "is_spherical"_a = chart.embedding.is_spherical, "origin"_a = to_array(chart.origin),
+                  "factor"_a = to_array(chart.factor), "polynomial"_a = to_array(formula.polynomial()),
+                  "middle"_a = to_array(formula.monomials().middle()),
+                  "half"_a = to_array(formula.monomials().half()));
+}
+
 }  // namespace splines
 }  // namespace
 
@@ -103,15 +126,29 @@ void bind_interpolate(py::module_& module) {
     return std::pair(kernel.least_degree, kernel.is_scale_free);
   });
 
+  py::class_<Formula>(module, "Formula")
+      .def("parts", parts_of)
+      .def("put", [](const Formula& self, io::Archive& archive) { io::put_formula(archive, self); })
+      .def("hessian", [](const Formula& self, const Doubles& x, Index n_threads) {
+        auto out = new_result<double>(x.shape(0), self.n_outputs() * self.n_features() * self.n_features());
+        const View<const double> rows = view_of(x, x.data());
+        const View<double> results = view_of(out, out.mutable_data());
+        without_gil(n_threads, [&](Executor& executor) { write_hessians(self, rows, results, executor); });
+        return out;
+      });
+
   py::class_<Layout, std::shared_ptr<Layout>>(module, "Layout")
       .def(py::init(&make_layout))
       .def_property_readonly("n_merged", &Layout::n_merged)
       .def("save", save_layout)
+      .def("formula", make_formula)
       .def("choose", choose_settings);
 
   py::class_<Interpolator>(module, "Interpolator")
       .def(py::init(&make_interpolator))
       .def_property_readonly("n_outputs", &Interpolator::n_outputs)
+      .def_property_readonly("is_global",
+                             [](const Interpolator& self) { return self.coefficients() != nullptr; })
       .def("save", save_coefficients)
       .def("with_values",
            [](const Interpolator& self, const py::array& d, Index n_threads) {

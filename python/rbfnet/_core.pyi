@@ -164,7 +164,15 @@ class Rmlp:
     ) -> None: ...
     def linearize(self, signals: Floats, horizon: int, warm_up: int, /) -> tuple[float, Floats, Floats]: ...
 
+class Formula:
+    def parts(self) -> dict[str, Any]: ...
+    def put(self, archive: Archive, /) -> None: ...
+    def hessian(self, x: Floats, n_threads: int, /) -> Floats: ...
+
 class Layout:
+    def formula(
+        self, options: dict[str, Any], weights: Floats, polynomial: Floats, ranges: Floats, n_threads: int, /
+    ) -> Formula: ...
     def __init__(
         self,
         y: Floats,
@@ -183,6 +191,7 @@ class Layout:
     ) -> dict[str, Any]: ...
 
 class Interpolator:
+    is_global: bool
     def __init__(
         self,
         layout: Layout,

@@ -18,7 +18,7 @@
 
 enum { N = 2000, D = 4, M = 256 };
 static double x[N * D], y[N], out[N * D], slopes[N * D];
-static float x32[N * D], out32[N], slopes32[N * D];
+static float x32[N * D];
 static int32_t labels[N];
 static rbfnet_units units = {.centers = {x, M, D}};
 static rbfnet_readout readout = {.weights = {y, M, 1}};
@@ -26,6 +26,7 @@ static rbfnet_options options;
 static rbfnet_model *model, *made;
 
 #ifdef __GLIBC__
+static float out32[N], slopes32[N * D];
 static __thread long n_allocations;
 #ifndef SANITIZED
 // These replace the allocators that operator new calls.

@@ -2,8 +2,10 @@
 #include <cstdint>
 #include <string>
 
+#include "io/formula_records.hpp"
 #include "io/records.hpp"
 #include "io/stream_records.hpp"
+#include "model/hessian.hpp"
 
 using namespace rbfnet;
 
@@ -21,11 +23,14 @@ void seal(std::string& bytes) {
 
 // Whatever loads must also be safe to evaluate.
 template <class T>
-void evaluate(const model::Model& model, Index n_rows, Executor& executor) {
+void evaluate(const auto& model, Index n_rows, Executor& executor) {
   const Matrix<T> X(n_rows, model.n_features(), 0.5);
   Matrix<T> values(n_rows, model.n_outputs()), gradients(n_rows, model.n_outputs() * model.n_features());
-  model.predict<T>(X, values.view(), executor);
-  model.differentiate<T>(X, values.view(), gradients.view(), executor);
+  model.template predict<T>(X, values.view(), executor);
+  model.template differentiate<T>(X, values.view(), gradients.view(), executor);
+  if (gradients.cols() > 100) return;
+  Matrix<T> hessians(n_rows, gradients.cols() * model.n_features());
+  write_hessians(model, X.view(), hessians.view(), executor);
 }
 
 }  // namespace
@@ -39,12 +44,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const model::Model model = io::get_model(archive, executor);
     evaluate<float>(model, 1, executor);
     evaluate<double>(model, 13, executor);
+    if (io::has_formula(archive)) evaluate<double>(io::get_formula(archive, executor), 3, executor);
     if (archive.has("sums/gram")) io::get_stream(archive, model, executor).flushed(executor)->solve(executor);
     const model::Uncertainty uncertainty = io::get_uncertainty(archive, model, executor);
     const Matrix<double> X(2, model.n_features(), 1), predictions(2, model.n_outputs());
     Matrix<double> spreads = predictions;
     uncertainty.spread<double>(model, X, predictions, spreads.view(), executor);
   } catch (const std::invalid_argument&) {
+  } catch (const TooLarge&) {
   }
   return 0;
 }

@@ -71,7 +71,7 @@ def test_through_an_encoder(rng):
     ("basis", "curvature"),
     [
         *{"gaussian": -1, "multiquadric": 1, "inverse_multiquadric": -1, "cauchy": -2}.items(),
-        *{"matern32": -3, "matern52": -5 / 3, "cubic": 0, "quintic": 0}.items(),
+        *{"matern32": -3, "matern52": -5 / 3, "wendland_c2": -20, "cubic": 0, "quintic": 0}.items(),
         *dict.fromkeys(["linear", "exponential", "thin_plate", "hypersphere"], 0).items(),  # they have none
     ],
 )

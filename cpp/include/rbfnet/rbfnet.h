@@ -23,7 +23,7 @@ extern "C" {
 enum rbfnet_status {
   RBFNET_OK = 0,
   RBFNET_INVALID_ARGUMENT = 1,
-  RBFNET_BAD_FILE = 2,  // not a model file, damaged, or of a later format
+  RBFNET_BAD_FILE = 2,  // not a model file, damaged, of a later format, or only for Python
   RBFNET_IO_ERROR = 3,
   RBFNET_OUT_OF_MEMORY = 4,
   RBFNET_INTERNAL_ERROR = 5
@@ -41,7 +41,8 @@ const char* rbfnet_isa(void);
 // Immutable. Functions that make one set `*model` to NULL when they fail.
 typedef struct rbfnet_model rbfnet_model;
 
-// Reads a saved Model, RBFNetwork, or RBFClassifier (whose outputs are its scores).
+// Reads a saved Model, RBFNetwork, GRNN, PNN, RBFClassifier (whose outputs are its scores) or global
+// RBFInterpolator. Any other class gives RBFNET_BAD_FILE.
 int rbfnet_load(const char* path, rbfnet_model** model);
 // Writes a file that Python loads as a Model. An old file is replaced in one step.
 int rbfnet_save(const rbfnet_model* model, const char* path);

@@ -4,12 +4,14 @@
 #include <rbfnet/rbfnet.h>
 
 #include <string>
+#include <variant>
 
+#include "interpolate/formula.hpp"
 #include "model/model.hpp"
 #include "runtime/errors.hpp"
 
 struct rbfnet_model {
-  rbfnet::model::Model model;
+  std::variant<rbfnet::model::Model, rbfnet::interpolate::Formula> model;
   std::string warnings{};
 };
 

@@ -1,7 +1,10 @@
 // Making, storing and evaluating models.
+#include <cctype>
+
 #include "capi/arguments.hpp"
 #include "capi/barrier.hpp"
 #include "io/file.hpp"
+#include "io/formula_records.hpp"
 #include "io/records.hpp"
 #include "model/hessian.hpp"
 
@@ -28,21 +31,50 @@ std::filesystem::path as_path(const char* utf8) {
   return std::u8string(text.begin(), text.end());
 }
 
-const model::Model& model_of(const rbfnet_model* handle) { return dereference(handle, "model").model; }
+// Returns `use(model)`, of a Model or a Formula.
+auto with_model(const rbfnet_model* handle, auto use) {
+  return std::visit(use, dereference(handle, "model").model);
+}
+
+// Python's own record begins with the name of the class.
+[[noreturn]] void reject_class(const io::Archive& archive) {
+  constexpr std::string_view kStart = R"({"class": ")";
+  const std::string& record = archive.bytes("python");
+  std::string name;
+  for (std::size_t i = kStart.size(); i < record.size() && name.size() < 64 && std::isalnum(record[i] & 127);
+       ++i)
+    name += char(record[i] & 127);
+  if (name == "RBFInterpolator")
+    throw io::BadFile(
+        "only Python can run this RBFInterpolator: C needs one that is global, has no NaN in its "
+        "values, merges duplicates alike for all outputs, and was saved by rbfnet 0.3.0 or later");
+  throw io::BadFile(concat("this file holds a ", name, ", which only Python can run"));
+}
+
+rbfnet_model load(const io::Archive& archive, Executor& executor) {
+  if (io::has_formula(archive)) return {io::get_formula(archive, executor)};
+  if (!archive.has("model/centers") && archive.has("python")) reject_class(archive);
+  return {io::get_model(archive, executor)};
+}
 
 template <class Q>
-View<const Q> as_queries(const model::Model& model, const Q* x, Index n_rows, Index n_features) {
+View<const Q> as_queries(const auto& model, const Q* x, Index n_rows, Index n_features) {
   require(n_features == model.n_features(), "n_features must be the model's ", model.n_features(),
           ", but is ", n_features);
   return as_view(x, n_rows, n_features, "x");
 }
 
+int evaluate(const rbfnet_model* handle, int n_threads, auto job) {
+  return guarded([&] {
+    Executor executor(n_threads);
+    with_model(handle, [&](const auto& model) { job(model, executor); });
+  });
+}
+
 template <class Q>
 int predict(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* out, Index out_len,
             int n_threads) {
-  return guarded([&] {
-    Executor executor(n_threads);
-    const model::Model& model = model_of(handle);
+  return evaluate(handle, n_threads, [&](const auto& model, Executor& executor) {
     const auto rows = as_queries(model, x, n_rows, n_features);
     const auto results = as_output(out, out_len, n_rows, model.n_outputs(), "out");
     require_apart({results, "out"}, {{rows, "x"}});
@@ -53,9 +85,7 @@ int predict(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_featur
 template <class Q>
 int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
                   Index values_len, Q* gradients, Index gradients_len, int n_threads) {
-  return guarded([&] {
-    Executor executor(n_threads);
-    const model::Model& model = model_of(handle);
+  return evaluate(handle, n_threads, [&](const auto& model, Executor& executor) {
     const auto rows = as_queries(model, x, n_rows, n_features);
     const auto results = as_output(values, values_len, n_rows, model.n_outputs(), "values");
     const auto slopes =
@@ -69,14 +99,12 @@ int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_
 template <class Q>
 int hessian(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* out, Index out_len,
             int n_threads) {
-  return guarded([&] {
-    Executor executor(n_threads);
-    const model::Model& model = model_of(handle);
+  return evaluate(handle, n_threads, [&](const auto& model, Executor& executor) {
     const auto rows = as_queries(model, x, n_rows, n_features);
     const Index width = element_count(model.n_outputs() * n_features, n_features, "out");
     const auto results = as_output(out, out_len, n_rows, width, "out");
     require_apart({results, "out"}, {{rows, "x"}});
-    model::write_hessians(model, rows, results, executor);
+    write_hessians(model, rows, results, executor);
   });
 }
 
@@ -89,14 +117,14 @@ using namespace rbfnet::capi;
 int rbfnet_create(const rbfnet_units* units, const rbfnet_readout* readout, rbfnet_model** model) {
   return make_handle(model, [&] {
     Executor executor;
-    return rbfnet_model{{to_units(units), to_readout(readout), executor}};
+    return rbfnet_model{rbfnet::model::Model(to_units(units), to_readout(readout), executor)};
   });
 }
 
 int rbfnet_load(const char* path, rbfnet_model** model) {
   return make_handle(model, [&] {
     Executor executor;
-    return rbfnet_model{io::get_model(io::read_archive(as_path(path)), executor)};
+    return load(io::read_archive(as_path(path)), executor);
   });
 }
 
@@ -104,7 +132,9 @@ int rbfnet_save(const rbfnet_model* model, const char* path) {
   return guarded([&] {
     const FloatMode mode;
     io::Archive archive;
-    io::put_model(archive, model_of(model));
+    const auto* network = std::get_if<rbfnet::model::Model>(&dereference(model, "model").model);
+    require(network, "an interpolator cannot be saved from C, which does not hold its values; copy its file");
+    io::put_model(archive, *network);
     io::write_archive(archive, as_path(path));
   });
 }
@@ -112,15 +142,18 @@ int rbfnet_save(const rbfnet_model* model, const char* path) {
 void rbfnet_free(rbfnet_model* model) { delete model; }
 
 int64_t rbfnet_n_features(const rbfnet_model* model) {
-  return guarded_value<Index>(-1, [&] { return model_of(model).n_features(); });
+  return guarded_value<Index>(
+      -1, [&] { return with_model(model, [](const auto& own) { return own.n_features(); }); });
 }
 
 int64_t rbfnet_n_outputs(const rbfnet_model* model) {
-  return guarded_value<Index>(-1, [&] { return model_of(model).n_outputs(); });
+  return guarded_value<Index>(
+      -1, [&] { return with_model(model, [](const auto& own) { return own.n_outputs(); }); });
 }
 
 int64_t rbfnet_n_centers(const rbfnet_model* model) {
-  return guarded_value<Index>(-1, [&] { return model_of(model).units().count(); });
+  return guarded_value<Index>(
+      -1, [&] { return with_model(model, [](const auto& own) { return own.units().count(); }); });
 }
 
 int rbfnet_predict_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,

@@ -23,6 +23,8 @@ class Polynomials {
   Polynomials(const Matrix<double>& points, int degree);
 
   Index size() const { return monomials_.size(); }
+  const std::vector<double>& middle() const { return middle_; }
+  const std::vector<double>& half() const { return half_; }  // of the box's sides
 
   PolynomialBasis factorize(const Sites& sites) const;
   // The same, but dependent monomials throw SingularSystem unless the sites drop them.

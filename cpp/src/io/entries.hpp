@@ -21,6 +21,13 @@ inline double get_number(const Archive& archive, const std::string& name) {
   return archive.numbers(name)(0, 0);
 }
 
+inline Index get_integer(const Archive& archive, const std::string& name, double least,
+                         double most = 0x1p53) {
+  const double value = get_number(archive, name);
+  require(value >= least && value <= most && value == Index(value), name, " must not be ", value);
+  return Index(value);
+}
+
 inline bool get_flag(const Archive& archive, const std::string& name) {
   const double value = get_number(archive, name);
   require(value == 0 || value == 1, name, " must be 0 or 1, but is ", value);

@@ -9,12 +9,6 @@
 namespace rbfnet::io {
 namespace {
 
-Index get_integer(const Archive& archive, const std::string& name, double least, double most = 0x1p53) {
-  const double value = get_number(archive, name);
-  require(value >= least && value <= most && value == Index(value), name, " must not be ", value);
-  return Index(value);
-}
-
 double get_size(const Archive& archive, const std::string& name) {
   const double value = get_number(archive, name);
   require(value >= 0 && std::isfinite(value), name, " must not be ", value);

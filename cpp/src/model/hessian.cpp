@@ -192,15 +192,6 @@ class BlockJets {
   Matrix<double> z_, directions_, tiles_, sums_, jet_, half_;
 };
 
-// Swaps the last two axes of rows that hold matrices of the given shape.
-Matrix<double> transposed_each(const Matrix<double>& stacks, Index rows, Index cols) {
-  Matrix<double> result(stacks.rows(), stacks.cols());
-  for (Index at = 0; at < stacks.size(); at += rows * cols)
-    for (Index a = 0; a < rows; ++a)
-      for (Index b = 0; b < cols; ++b) result.data()[at + b * rows + a] = stacks.data()[at + a * cols + b];
-  return result;
-}
-
 // The chain rule, JᵀHJ plus the warps' own curvature. Curves are straight between their knots.
 Matrix<double> by_columns(const data::Encoder& encoder, View<const double> x, const Matrix<double>& gradients,
                           const Matrix<double>& hessians) {
@@ -220,7 +211,16 @@ Matrix<double> by_columns(const data::Encoder& encoder, View<const double> x, co
   return whole;
 }
 
-// Writes the lower triangles to both sides, so that the result is symmetric to the bit.
+}  // namespace
+
+Matrix<double> transposed_each(const Matrix<double>& stacks, Index rows, Index cols) {
+  Matrix<double> result(stacks.rows(), stacks.cols());
+  for (Index at = 0; at < stacks.size(); at += rows * cols)
+    for (Index a = 0; a < rows; ++a)
+      for (Index b = 0; b < cols; ++b) result.data()[at + b * rows + a] = stacks.data()[at + a * cols + b];
+  return result;
+}
+
 template <class Q>
 void write_symmetric(const Matrix<double>& hessians, Index d, View<Q> out) {
   bool has_nan = false;
@@ -234,8 +234,6 @@ void write_symmetric(const Matrix<double>& hessians, Index d, View<Q> out) {
         }
   require(!has_nan, "X must lie near enough to the centers for the second derivatives to fit in float64");
 }
-
-}  // namespace
 
 template <class Q>
 void write_hessians(const Model& model, View<const Q> X, View<Q> out, Executor& executor) {
@@ -270,6 +268,8 @@ void write_hessians(const Model& model, View<const Q> X, View<Q> out, Executor& 
   });
 }
 
+template void write_symmetric(const Matrix<double>&, Index, View<float>);
+template void write_symmetric(const Matrix<double>&, Index, View<double>);
 template void write_hessians(const Model&, View<const float>, View<float>, Executor&);
 template void write_hessians(const Model&, View<const double>, View<double>, Executor&);
 

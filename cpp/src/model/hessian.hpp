@@ -10,4 +10,10 @@ namespace rbfnet::model {
 template <class Q>
 void write_hessians(const Model& model, View<const Q> X, View<Q> out, Executor& executor);
 
+// For the chain rule, on rows that each hold several matrices: every rows × cols matrix transposed.
+Matrix<double> transposed_each(const Matrix<double>& stacks, Index rows, Index cols);
+// Writes the lower triangles to both sides, so that the result is symmetric to the bit. Rejects NaN.
+template <class Q>
+void write_symmetric(const Matrix<double>& hessians, Index d, View<Q> out);
+
 }  // namespace rbfnet::model

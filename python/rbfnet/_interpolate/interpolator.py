@@ -15,6 +15,7 @@ from .._data.inputs import Floats, as_flag, as_name, as_non_negative, as_threads
 from .._io.storage import Storable
 from .._model.units import new_result
 from .arguments import as_coordinates, as_copy, as_period, as_points, as_values, as_whole, is_auto, time_type
+from .formula import formula_of, obstacle
 
 _MAX_DEGREE = 100
 # What a file holds beside the values and the solutions; and what version 1 meant by not holding it.
@@ -296,6 +297,25 @@ class RBFInterpolator(Storable, stored_as="RBFInterpolator"):
         _, gradients, _ = self._evaluate(x, max_distance, True, False)
         return np.moveaxis(self._shaped(np.ascontiguousarray(gradients.swapaxes(1, 2))), 1, -1)
 
+    def hessian(self, x: ArrayLike) -> NDArray[Any]:
+        """The second derivatives of a global interpolant, (Q, ..., N, N), always by a direct sum.
+
+        `Model.hessian` says what they are on a point, where the thin plate and the linear kernel have none.
+        """
+        if not self._parts[0].core.is_global:
+            raise ValueError("hessian needs a global interpolant, but this one has `neighbors`")
+        rows = as_points(x, "x", self._times)
+        (n, d), is_unknown = rows.shape, np.flatnonzero(np.isnan(rows).any(axis=1))
+        if is_unknown.size and d == self.y.shape[1]:
+            rows = np.where(np.isnan(rows), self.y[0], rows)
+        pieces = [
+            formula_of(self, part).hessian(rows, self._threads).reshape(n, part.core.n_outputs, d, d)
+            for part in self._parts
+        ]
+        hessians = np.ascontiguousarray(np.moveaxis(self._join(pieces), 1, -1))
+        hessians[is_unknown] = np.nan
+        return np.moveaxis(self._shaped(hessians), (1, 2), (-2, -1))
+
     def loo_residuals(self) -> NDArray[Any]:
         """Each value of `d` less its prediction from the other places, in the shape of `d`."""
         pieces = [part.core.loo_residuals(self.d[:, part.columns], self._threads) for part in self._parts]
@@ -367,6 +387,8 @@ class RBFInterpolator(Storable, stored_as="RBFInterpolator"):
         )
 
     def _store(self, archive: _core.Archive) -> dict[str, Any]:
+        if not obstacle(self):
+            formula_of(self).put(archive)
         return self.__getstate__()
 
     @classmethod

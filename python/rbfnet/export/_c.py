@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._data.inputs import as_name
-from ._c_rows import row_functions
+from ._c_rows import polynomial_function, row_functions
 from ._c_text import block, function, lines, strings, table
 from ._c_units import EACH, block_size, needs_nearest, unit_functions, unit_tables
 from ._plan import Plan, as_precision, plan_of
@@ -37,6 +37,7 @@ def to_c(net: Any, name: str = "net", dtype: Any = "float32") -> str:
         *row_functions(plan),
         table("double", "$_constants", plan.constant),
         *([] if plan.linear is None else [table("double", "$_linear", plan.linear.T)]),
+        *(polynomial_function(plan.polynomial) if plan.polynomial else []),
         *unit_tables(plan, is_single),
         *unit_functions(plan, is_single),
         _scores(plan, is_single),
@@ -114,6 +115,7 @@ def _scores(plan: Plan, is_single: bool) -> str:
     state = """
         /* What the gradient needs to know of a row. */
         typedef struct {
+          double exact_z[@_RANK];
           $_real z[@_RANK];
           $_real nearest;  /* the least squared distance, where it is needed */
           double total;    /* the divisor of a normalised network */
@@ -123,7 +125,7 @@ def _scores(plan: Plan, is_single: bool) -> str:
     return f"{lines(state)}\n\n" + function(
         "The outputs, before any softmax.",
         "static void $_evaluate(const $_value *row, $_point *point)",
-        "double x[@_N_COORDINATES], z[@_RANK];\n$_real squares[@_BLOCK], units[@_BLOCK];",
+        "double x[@_N_COORDINATES], *z = point->exact_z;\n$_real squares[@_BLOCK], units[@_BLOCK];",
         "point->fault = $_locate(row, x, z);",
         "for (int a = 0; a < @_RANK; ++a) point->z[a] = "
         + ("(float)(z[a] > 1e18 ? 1e18 : z[a] < -1e18 ? -1e18 : z[a]);" if is_single else "z[a];"),
@@ -148,6 +150,7 @@ def _scores(plan: Plan, is_single: bool) -> str:
             "double score = point->means[o] + $_constants[o] + point->fault;",
             plan.linear is not None
             and "for (int f = 0; f < @_N_COORDINATES; ++f) score += $_linear[o][f] * x[f];",
+            plan.polynomial and "score += $_polynomial(z, o, 0);",
             f"point->scores[o] = {'exp(score)' if plan.has_log_link else 'score'};",
         ),
     )
@@ -196,6 +199,7 @@ def _value_and_gradient(plan: Plan) -> str:
                 "$_add_gradient(point.z, b, squares, slopes, by_z);",
             ),
             plan.linear is not None and "for (int f = 0; f < @_N_COORDINATES; ++f) by_x[f] = $_linear[o][f];",
+            plan.polynomial and "$_polynomial(point.exact_z, o, by_z);",
             "$_pull_back(x, by_z, by_x, gradient);",
             "values[o] = ($_value)point.scores[o];",
             "for (int f = 0; f < @_N_FEATURES; ++f)\n  gradients[o * @_N_FEATURES + f] = ($_value)("

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._model.encoder import Encoder, Lookup
 from ._c_text import function, lines, number, table
-from ._plan import Plan
+from ._plan import Embedding, Plan, Polynomial
 
 _LEVEL = function(
     "The row for a category's position: its own, the one for any other level, or the one for NaN.",
@@ -54,12 +54,21 @@ _ASINH = function(
     return x < 0 ? -y : y;
     """,
 )
+_ANGLE = function(
+    "In radians. Whole periods are taken off exactly.",
+    "static double $_angle(double x, double period)",
+    f"return remainder(x, period) / period * {number(2 * np.pi)};",
+)
+_PLAIN = (
+    "for (int f = 0; f < @_N_FEATURES; ++f) x[f] = (double)row[f], fault += 0 * x[f];",
+    "(void)row;\nfor (int f = 0; f < @_N_FEATURES; ++f) gradient[f] = by_x[f];",
+)
 
 
 def row_functions(plan: Plan) -> list[str]:
     """The tables, and then `$_locate` and `$_pull_back` with what they call."""
     encoder, is_diagonal = plan.encoder, plan.shared.ndim == 1
-    parts, forward, backward = _encoder(encoder) if encoder else ([], *_plain())
+    parts, forward, backward = _encoder(encoder) if encoder else _embedding(plan.embedding)
     parts += [table("double", "$_origin", plan.origin), table("double", "$_metric", plan.shared)]
     parts.append(
         function(
@@ -94,11 +103,28 @@ def row_functions(plan: Plan) -> list[str]:
     return parts
 
 
-def _plain() -> tuple[str, str]:
-    return (
-        "for (int f = 0; f < @_N_FEATURES; ++f) x[f] = (double)row[f], fault += 0 * x[f];",
-        "(void)row;\nfor (int f = 0; f < @_N_FEATURES; ++f) gradient[f] = by_x[f];",
-    )
+def _embedding(embedding: Embedding | None) -> tuple[list[str], str, str]:
+    """As `_encoder`."""
+    if embedding is None:
+        return [], *_PLAIN
+    forward = ["for (int f = 0; f < @_N_FEATURES; ++f) fault += 0 * (double)row[f];"]
+    backward = ["for (int f = 0; f < @_N_FEATURES; ++f) gradient[f] = 0;"]
+    for f, coordinate in enumerate(embedding.coordinates):
+        if isinstance(coordinate, int):
+            forward.append(f"x[{f}] = (double)row[{coordinate}];")
+            backward.append(f"gradient[{coordinate}] += by_x[{f}];")
+            continue
+        radius, waves = coordinate
+        angles = [
+            f"$_angle((double)row[{c}], {number(period)}) + {number(phase)}" for c, period, phase in waves
+        ]
+        forward.append(
+            f"x[{f}] = {number(radius)} * " + " * ".join(f"sin({angle})" for angle in angles) + ";"
+        )
+        for own, (column, _, _) in enumerate(waves):  # the radius keeps short distances, so it cancels
+            slope = " * ".join(f"{'cos' if i == own else 'sin'}({angle})" for i, angle in enumerate(angles))
+            backward.append(f"gradient[{column}] += by_x[{f}] * {slope};")
+    return [_ANGLE], lines(*forward), lines(*backward)
 
 
 def _encoder(encoder: Encoder) -> tuple[list[str], str, str]:
@@ -146,3 +172,31 @@ def _add_lookup(
             f"for (int c = 0, level = $_level({cell}, {n_rows - 2}); c < {width}; ++c)\n"
             f"  x[{first} + c] += $_rows_{index}[level * {width} + c];"
         )
+
+
+def polynomial_function(polynomial: Polynomial) -> list[str]:
+    n_terms, degree = polynomial.factors.shape
+    return [
+        table("double", "$_scales", polynomial.scale),
+        table("double", "$_shifts", polynomial.shift),
+        table("int", "$_terms", polynomial.factors),
+        table("double", "$_coefficients", polynomial.coefficients.T),
+        function(
+            "The polynomial of output o. Its gradient is added to by_z, unless that is null.",
+            "static double $_polynomial(const double *z, int o, double *by_z)",
+            f"""
+            double t[@_RANK + 1], sum = 0;
+            for (int a = 0; a < @_RANK; ++a) t[a] = z[a] * $_scales[a] + $_shifts[a];
+            t[@_RANK] = 1;
+            for (int term = 0; term < {n_terms}; ++term) {{
+              const int *axes = $_terms[term];
+              for (int dropped = -1; dropped < (by_z ? {degree} : 0); ++dropped) {{
+                double product = $_coefficients[o][term];
+                for (int i = 0; i < {degree}; ++i) product *= i == dropped ? 1 : t[axes[i]];
+                if (dropped < 0) sum += product;
+                else if (axes[dropped] < @_RANK) by_z[axes[dropped]] += product * $_scales[axes[dropped]];
+              }}
+            }}
+            return sum;""",
+        ),
+    ]

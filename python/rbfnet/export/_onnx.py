@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._model.encoder import Encoder, Lookup
-from ._plan import Plan, as_precision, plan_of
+from ._plan import Embedding, Plan, Polynomial, as_precision, plan_of
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -90,19 +90,41 @@ def _scores(plan: Plan, X: "Tensor", is_single: bool) -> "Tensor":
     if plan.encoder:
         x, fault = _encoded(plan.encoder, X)
     else:
-        x, fault = X, (X * 0).sum()
+        x, fault = _embedded(plan.embedding, X) if plan.embedding else X, (X * 0).sum()
     x = x - plan.origin
     z = x * plan.shared if plan.shared.ndim == 1 else x @ np.ascontiguousarray(plan.shared.T)
+    tail = fault + _polynomial(plan.polynomial, z) if plan.polynomial else fault
     if is_single:
         z = z.op("Min", 1e18).op("Max", -1e18).cast(np.float32)
     units = _activations(plan, _squares(plan, z))
     sums = (units @ plan.weights.astype(z.dtype)).cast(float)
     if plan.counts is not None:
         sums = sums / (units @ plan.counts[:, None])
-    scores = sums + plan.constant + fault
+    scores = sums + plan.constant + tail
     if plan.linear is not None:
         scores = scores + x @ plan.linear
     return scores.op("Exp") if plan.has_log_link else scores
+
+
+def _embedded(embedding: Embedding, X: "Tensor") -> "Tensor":
+    parts = []
+    for coordinate in embedding.coordinates:
+        if isinstance(coordinate, int):
+            parts.append(X.take([coordinate], 1))
+            continue
+        part = X.like(coordinate[0])
+        for column, period, phase in coordinate[1]:
+            part *= (X.take([column], 1).op("Mod", period, fmod=1) * (2 * np.pi / period) + phase).op("Sin")
+        parts.append(part)
+    return parts[0].op("Concat", *parts[1:], axis=1)
+
+
+def _polynomial(polynomial: Polynomial, z: "Tensor") -> "Tensor":
+    t = (z * polynomial.scale + polynomial.shift).op("Pad", np.array([0, 0, 0, 1]), 1)
+    terms = t.take(polynomial.factors[:, 0], 1)
+    for factors in polynomial.factors.T[1:]:
+        terms *= t.take(factors, 1)
+    return terms @ polynomial.coefficients
 
 
 def _encoded(encoder: Encoder, X: "Tensor") -> tuple["Tensor", "Tensor"]:

@@ -6,11 +6,15 @@ each unit is in float32 where that keeps the library's guarantee.
 """
 
 import dataclasses
+import itertools
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._data.inputs import Floats
+from .._interpolate.formula import formula_of, obstacle
+from .._interpolate.interpolator import RBFInterpolator
 from .._model.encoder import Encoder
 from .._model.model import Model
 from .._model.modeled import Modeled
@@ -26,6 +30,24 @@ _DECAYING = {
     "inverse_multiquadric",
 }
 _FLOAT32_TOLERANCE = 1e-4
+
+
+@dataclasses.dataclass(frozen=True)
+class Polynomial:
+    """In t = z · scale + shift. Each term is a product of `factors`: positions in t, or one past it for 1."""
+
+    scale: Floats
+    shift: Floats
+    factors: NDArray[np.int64]  # terms × degree
+    coefficients: Floats  # terms × k
+
+
+@dataclasses.dataclass(frozen=True)
+class Embedding:
+    """Each coordinate is a column, or a radius times sines, each of a column, a period and a phase."""
+
+    n_columns: int
+    coordinates: list[int | tuple[float, list[tuple[int, float, float]]]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,10 +72,13 @@ class Plan:
     columns: list[str] | None = None
     categories: dict[int, list[str]] = dataclasses.field(default_factory=dict)  # by a column's position
     classes: Any = None
+    embedding: Embedding | None = None  # these two are an interpolator's
+    polynomial: Polynomial | None = None
 
     @property
     def n_columns(self) -> int:
-        return self.encoder.n_columns if self.encoder else len(self.origin)
+        first = self.encoder or self.embedding
+        return first.n_columns if first else len(self.origin)
 
     @property
     def n_scores(self) -> int:
@@ -95,6 +120,8 @@ def plan_of(net: object) -> Plan:
         return _of_model(net, "Model")
     if isinstance(net, Modeled):
         return _of_estimator(net)
+    if isinstance(net, RBFInterpolator):
+        return _of_interpolator(net)
     raise TypeError(
         "net must be a Model, an RBFNetwork, an RBFClassifier, a GRNN, a PNN or a global RBFInterpolator, "
         f"but is a {type(net).__name__}"
@@ -118,6 +145,52 @@ def _of_estimator(net: Modeled) -> Plan:
     return dataclasses.replace(
         plan, squash=squash, has_output_axis=has_axis, columns=columns, categories=categories, classes=classes
     )
+
+
+def _of_interpolator(f: RBFInterpolator) -> Plan:
+    if reason := obstacle(f):
+        raise ValueError(f"this RBFInterpolator cannot be exported: {reason}")
+    parts = formula_of(f).parts()
+    plan = _of_model(
+        Model._wrap(parts["sum"], f.d_shape if f.d.shape[1] == 1 else f.d.shape[1:]), "RBFInterpolator"
+    )
+    # The sum's own z is (mapped − origin) · scales, where mapped = factor · (embedded − the chart's origin).
+    origin, factor, scales, rank = parts["origin"][0], parts["factor"], plan.shared, len(plan.shared)
+    if factor.size:
+        shared, middle = factor * scales[:, None], np.zeros(rank)
+    else:
+        shared, middle = scales, (origin + plan.origin) - origin
+    centers = (parts["sum"].units.centers - middle) * scales
+    terms = [
+        term for n in range(f.degree + 1) for term in itertools.combinations_with_replacement(range(rank), n)
+    ]
+    factors = np.array([[*term, *[rank] * (max(f.degree, 1) - len(term))] for term in terms], np.int64)
+    half = parts["half"]
+    polynomial = Polynomial(
+        1 / (scales * half), (middle - parts["middle"]) / half, factors, parts["polynomial"]
+    )
+    return dataclasses.replace(
+        plan,
+        origin=origin if factor.size else origin + middle,
+        shared=shared,
+        centers=centers,
+        embedding=_embedding(parts["periods"], parts["is_spherical"]),
+        polynomial=polynomial if terms else None,
+    )
+
+
+def _embedding(periods: list[float], is_spherical: bool) -> Embedding | None:
+    if not (is_spherical or any(periods)):
+        return None
+    cosine, sine, coordinates = np.pi / 2, 0.0, list[Any]()
+    if is_spherical:
+        north = 1, 360.0, cosine
+        waves = [(0, 360.0, cosine), north], [(0, 360.0, sine), north], [(1, 360.0, sine)]
+        coordinates += [(180 / np.pi, each) for each in waves]
+    for column, period in list(enumerate(periods))[2 * is_spherical :]:
+        circle = [(period / (2 * np.pi), [(column, period, phase)]) for phase in (cosine, sine)]
+        coordinates += circle if period else [column]
+    return Embedding(len(periods), coordinates)
 
 
 def _of_model(model: Model, title: str) -> Plan:

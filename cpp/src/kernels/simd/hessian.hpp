@@ -58,7 +58,7 @@ RBFNET_INLINE Row curvature(Basis basis, Row u, Row slope) {
     case Basis::exponential: return slope * -0.5 * (sqrt(u) + 1.0) / u;
     case Basis::matern32: return slope * (-std::numbers::sqrt3 / 2) / sqrt(u);
     case Basis::matern52: return slope * -2.5 / (sqrt(u * 5.0) + 1.0);
-    default: return if_less(u, 1.0 - 1e-15, slope * -1.5 / (sqrt(u) - u));
+    case Basis::wendland_c2: return if_less(u, 1.0 - 1e-15, slope * -1.5 / (sqrt(u) - u));
   }
   return 0.0;
 }
