@@ -1,4 +1,5 @@
 // The training loss and its gradient on their own, so that tests can hold them to central differences.
+#include "train/options.hpp"
 #include "train/gradient/objective.hpp"
 
 #include "convert.hpp"
@@ -35,7 +36,8 @@ double differentiate(train::Network& network, const train::PerGroup<bool>& train
   data::TargetScaling targets(samples);
   for (auto* origin : {&scaling.origin, &targets.origin}) std::ranges::fill(*origin, 0);
   for (auto* spread : {&scaling.spread, &targets.spread}) std::ranges::fill(*spread, 1);
-  train::Objective<T> objective(network, train::loss_for(samples), trained, kSlices);
+  const auto kind = train::make_loss(samples, {});
+  train::Objective<T> objective(network, *kind, trained, kSlices);
   const double loss = objective.evaluate(train::Batches<T>(samples, scaling, targets), true, executor);
   objective.layout().unpack(objective.gradient, network);
   return loss;

@@ -95,7 +95,7 @@ void bind_train(py::module_& module) {
                                  executor, options.nan());
       train::Fit fit = train::fit(samples, options, executor);
       std::optional<stream::Stream> started;
-      if (fit.report.model != "process") started = stream::start(fit, samples, options, executor);
+      if (fit.report.model != "process" && (fit.sums || n_classes)) started = stream::start(fit, samples, options, executor);
       return std::pair(std::move(fit), std::move(started));
     });
     const py::dict report = to_dict(result.report, result.model.units());

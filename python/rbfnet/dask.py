@@ -47,6 +47,7 @@ def fit(net: Net, X: Any, y: Any, sample_weight: Any = None, *, sample_size: int
     if not isinstance(net, Network):
         raise TypeError(f"net must be an RBFNetwork or an RBFClassifier, but is a {type(net).__name__}")
     net._require_targets(y)
+    net._require_streamable("rbfnet.dask.fit")
     X = by_rows(X)
     partitions = partitions_of(X, y, sample_weight)
     size = _sample_size(net, X) if sample_size is None else as_integer(sample_size, "sample_size")

@@ -59,6 +59,7 @@ void print_all(const std::vector<double>& numbers) {
   print("values", model.value_and_gradient(x).values);
   print("gradients", model.value_and_gradient(x).gradients);
   print("hessians", model.hessian(x));
+  print("spreads", Model::load("network.rbf").predict_with_std(x).second);
   print("scores", Model::load("classifier.rbf").predict(x));
 
   rbfnet::KMeansOptions options;

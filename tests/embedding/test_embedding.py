@@ -181,6 +181,8 @@ def test_cpp_gives_the_same_bits_as_python(results, rng, dtype, tmp_path):
     model = rbfnet.Model(centers, *readout, **units, normalize=True, counts=weights[:7])
     classifier = rbfnet.RBFClassifier(5).fit(X, np.where(y[:, 0] > 0, "high", "low"))
     classifier.save(tmp_path / "classifier.rbf")
+    network = rbfnet.RBFNetwork().fit(X, y)
+    network.save(tmp_path / "network.rbf")
     clusters = rbfnet.kmeans(X, 4, sample_weight=weights, random_state=3)
     expected = {
         "distances": rbfnet.distances(X, centers, **metric),
@@ -191,6 +193,7 @@ def test_cpp_gives_the_same_bits_as_python(results, rng, dtype, tmp_path):
         "values": model.value_and_gradient(X)[0],
         "gradients": model.gradient(X),
         "hessians": model.hessian(X),
+        "spreads": network.predict(X, return_std=True)[1],
         "scores": classifier.decision_function(X),
         **{name: getattr(clusters, name) for name in ("centers", "labels", "counts")},
         "progress": [clusters.inertia, clusters.n_iter],

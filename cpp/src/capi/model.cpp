@@ -54,7 +54,10 @@ auto with_model(const rbfnet_model* handle, auto use) {
 rbfnet_model load(const io::Archive& archive, Executor& executor) {
   if (io::has_formula(archive)) return {io::get_formula(archive, executor)};
   if (!archive.has("model/centers") && archive.has("python")) reject_class(archive);
-  return {io::get_model(archive, executor)};
+  rbfnet_model loaded{io::get_model(archive, executor)};
+  if (archive.has("uncertainty/anchors"))
+    loaded.uncertainty = io::get_uncertainty(archive, std::get<model::Model>(loaded.model), executor);
+  return loaded;
 }
 
 template <class Q>
@@ -83,7 +86,23 @@ int predict(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_featur
 }
 
 template <class Q>
-int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
+int predict_with_std(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values, Index values_len,
+                     Q* spreads, Index spreads_len, int n_threads) {
+  return guarded([&] {
+    Executor executor(n_threads);
+    require(dereference(handle, "model").uncertainty.has_value(), "the model has no error bars, which only a fitted regression has");
+    const auto& model = std::get<model::Model>(handle->model);
+    const auto rows = as_queries(model, x, n_rows, n_features);
+    const auto means = as_output(values, values_len, n_rows, model.n_outputs(), "values");
+    const auto deviations = as_output(spreads, spreads_len, n_rows, model.n_outputs(), "spreads");
+    require_apart({means, "values"}, {{rows, "x"}});
+    require_apart({deviations, "spreads"}, {{rows, "x"}, {means, "values"}});
+    model.predict(rows, means, executor);
+    handle->uncertainty->spread<Q>(model, rows, means, deviations, executor);
+  });
+}
+
+template <class Q> int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
                   Index values_len, Q* gradients, Index gradients_len, int n_threads) {
   return evaluate(handle, n_threads, [&](const auto& model, Executor& executor) {
     const auto rows = as_queries(model, x, n_rows, n_features);
@@ -135,6 +154,7 @@ int rbfnet_save(const rbfnet_model* model, const char* path) {
     const auto* network = std::get_if<rbfnet::model::Model>(&dereference(model, "model").model);
     require(network, "an interpolator cannot be saved from C, which does not hold its values; copy its file");
     io::put_model(archive, *network);
+    if (model->uncertainty) io::put_uncertainty(archive, *model->uncertainty);
     io::write_archive(archive, as_path(path));
   });
 }
@@ -164,6 +184,16 @@ int rbfnet_predict_f64(const rbfnet_model* model, const double* x, int64_t n_row
 int rbfnet_predict_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
                        float* out, int64_t out_len, int n_threads) {
   return predict(model, x, n_rows, n_features, out, out_len, n_threads);
+}
+
+int rbfnet_predict_with_std_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,
+ double* values, int64_t values_len, double* spreads, int64_t spreads_len, int n_threads) {
+  return predict_with_std(model, x, n_rows, n_features, values, values_len, spreads, spreads_len, n_threads);
+}
+
+int rbfnet_predict_with_std_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
+ float* values, int64_t values_len, float* spreads, int64_t spreads_len, int n_threads) {
+  return predict_with_std(model, x, n_rows, n_features, values, values_len, spreads, spreads_len, n_threads);
 }
 
 int rbfnet_value_and_gradient_f64(const rbfnet_model* model, const double* x, int64_t n_rows,

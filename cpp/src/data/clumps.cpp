@@ -12,21 +12,47 @@
 namespace rbfnet::data {
 namespace {
 
-constexpr Index kProbes = 64, kLargestClump = 64, kLeastClumps = 8;
+constexpr Index kProbes = 64, kLargestClump = 64, kLeastClumps = 8, kMostNeighbors = 1024;
+// Tracks run through space and time. In more features, rows that line up are a table's repeated settings.
+constexpr Index kMostTrackedFeatures = 4;
 constexpr double kLeastShare = 0.3;  // of the rows; among random points on a line, a fifth show such a gap
 
 // A few loose clumps are a distribution's modes, into which new rows will fall too.
 double needed_gap(double n_clumps) { return 6 + 250 / n_clumps; }
 
-// The distance from row `probe` to the furthest of its twins, if a clear gap lies beyond them.
-std::optional<double> clump_radius(const Matrix<double>& X, std::span<const Index> all, Index probe) {
-  const Index n = X.rows(), most = std::min(kLargestClump, n / kLeastClumps);
-  std::vector<double> squares(n);
-  kernels<double>().selection.distances({X, all.data(), n}, &X(probe, 0), squares.data());
-  std::ranges::partial_sort(squares, squares.begin() + most + 1);
-  for (Index size = most; size > 1; --size)
-    if (squares[size] > std::pow(needed_gap(double(n) / size), 2) * squares[size - 1])
-      return std::sqrt(squares[size - 1]);
+// The distances from row `probe` to its `count` nearest rows, itself first.
+std::vector<double> nearest_distances(const Matrix<double>& X, std::span<const Index> all, Index probe,
+                                      Index count) {
+  std::vector<double> distances(X.rows());
+  kernels<double>().selection.distances({X, all.data(), X.rows()}, &X(probe, 0), distances.data());
+  std::ranges::nth_element(distances, distances.begin() + count);
+  distances.resize(count);
+  std::ranges::sort(distances);
+  for (double& square : distances) square = std::sqrt(square);
+  return distances;
+}
+
+// Twins lie far nearer to each other than to any other row.
+std::optional<double> twin_radius(const Matrix<double>& distances, Index n_rows) {
+  std::vector<double> radii;
+  for (Index i = 0; i < distances.rows(); ++i) {
+    Index size = std::min(kLargestClump, n_rows / kLeastClumps);
+    while (size > 1 && !(distances(i, size) > needed_gap(double(n_rows) / size) * distances(i, size - 1)))
+      --size;
+    if (size > 1) radii.push_back(distances(i, size - 1));
+  }
+  return radii.size() < kLeastShare * distances.rows() ? std::nullopt : std::optional(2 * median(radii));
+}
+
+// Along a track, twice the rows lie twice as far, until other tracks come into reach. That is the width of
+// the gaps, which a held-out stretch should have too. A lone curve has no such scale.
+std::optional<double> track_radius(const Matrix<double>& distances) {
+  constexpr Index kLeastRows = 16;
+  constexpr double kOnALine = 1.7;  // the growth is 2 on a line, and 1.41 in a plane
+  const auto reach = [&](Index count) { return median(column(distances, count)); };
+  for (Index count = kLeastRows / 2; 2 * count < distances.cols(); count *= 2)
+    if (!(reach(2 * count) > kOnALine * reach(count)))
+      return count >= kLeastRows && reach(count) > 0 ? std::optional(0.7 * reach(count)) : std::nullopt;
   return {};
 }
 
@@ -84,18 +110,17 @@ std::vector<Index> find_clumps(const Matrix<double>& X, Executor& executor) {
   const std::vector<Index> probes = random.sample(n, kProbes);
   std::vector<Index> all(n);
   std::iota(all.begin(), all.end(), 0);
-  std::vector<std::optional<double>> found(probes.size());
-  executor.for_each(std::ssize(probes), 4.0 * probes.size() * X.size(),
-                    [&](Index i) { found[i] = clump_radius(X, all, probes[i]); });
-  std::vector<double> radii;
-  for (const auto& radius : found)
-    if (radius) radii.push_back(*radius);
-  if (radii.size() < kLeastShare * probes.size()) return {};
+  Matrix<double> distances(std::ssize(probes), std::min(kMostNeighbors, n / 4) + 1);
+  executor.for_each(distances.rows(), 8.0 * probes.size() * X.size(), [&](Index i) {
+    std::ranges::copy(nearest_distances(X, all, probes[i], distances.cols()), &distances(i, 0));
+  });
+  std::optional<double> radius = twin_radius(distances, n);
+  if (!radius && X.cols() > 1 && X.cols() <= kMostTrackedFeatures) radius = track_radius(distances);
+  if (!radius) return {};
 
   const DistinctRows places(X);
   if (places.count() < n && is_lattice(Table(X).gather(places.firsts))) return {};
-  const double radius = 2 * median(radii);
-  std::vector<Index> clumps = radius > 0 ? follow_leaders(X, radius, random) : places.numbers;
+  std::vector<Index> clumps = *radius > 0 ? follow_leaders(X, *radius, random) : places.numbers;
   return std::ranges::max(clumps) + 1 >= kLeastClumps ? clumps : std::vector<Index>();
 }
 

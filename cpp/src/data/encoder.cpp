@@ -29,13 +29,6 @@ void validate(const Lookup& lookup) {
           "the table of column ", lookup.column, " must be finite, with rising knots and a row for each");
 }
 
-// The last knot at or below x, or else the first. It takes no branch on the data.
-Index knot_below(const std::vector<double>& knots, double x) {
-  const double* base = knots.data();
-  for (Index size = std::ssize(knots); size > 1; size -= size / 2) base += (base[size / 2] <= x) * (size / 2);
-  return base - knots.data();
-}
-
 template <class Q>
 bool add_levels(const Lookup& lookup, View<const Q> cells, double* sums) {
   const Index n = cells.rows, n_levels = lookup.n_levels();

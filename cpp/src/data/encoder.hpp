@@ -39,6 +39,13 @@ struct Lookup {
   Index n_levels() const { return values.rows() - 2; }
 };
 
+// The last knot at or below x, or else the first. It takes no branch on the data.
+inline Index knot_below(const std::vector<double>& knots, double x) {
+  const double* base = knots.data();
+  for (Index size = std::ssize(knots); size > 1; size -= size / 2) base += (base[size / 2] <= x) * (size / 2);
+  return base - knots.data();
+}
+
 // The features are the first coordinates, in order. NaN is a missing cell, and a category is its position.
 class Encoder {
  public:

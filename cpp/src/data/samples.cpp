@@ -82,6 +82,18 @@ Samples Samples::with_groups(std::span<const Index> groups) const {
   return grouped;
 }
 
+Samples Samples::with_features(Matrix<double> X) const {
+  if (!rows_.empty()) {
+    Matrix<double> by_row(X_.rows(), X.cols());
+    for (Index i = 0; i < size(); ++i) std::ranges::copy(X.row(i), &by_row(row(i), 0));
+    X = std::move(by_row);
+  }
+  Samples other = *this;
+  other.own_X_ = std::make_shared<Matrix<double>>(std::move(X));
+  other.X_ = *other.own_X_, other.encoder_ = nullptr, other.has_missing_cells_ = false;
+  return other;
+}
+
 Samples Samples::encoded(Encoder::Pointer encoder) const {
   Samples seen = *this;
   const bool changes_nothing = encoder && encoder->is_identity() && !has_missing_cells_;

@@ -8,6 +8,7 @@
 #include "train/policy.hpp"
 #include "train/readout/output_layer.hpp"
 #include "train/search/selection.hpp"
+#include "train/encoder/table.hpp"
 
 namespace rbfnet::train {
 namespace {
@@ -16,8 +17,9 @@ Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitO
              Executor& executor) {
   if (size) require_solvable(options.has_fixed_centers() ? *size : std::min(*size, samples.size()));
   Stopwatch watch;
+ const std::unique_ptr<Loss> loss = make_loss(samples, options);
   // A given layer with least-squares weights takes one pass over the rows, and nothing is held out.
-  if (options.has_given_layer() && options.refine != Refine::all && loss_for(samples).is_quadratic() &&
+  if (options.has_given_layer() && options.refine != Refine::all && loss->is_quadratic() &&
       options.solver == Solver::cholesky && !samples.has_groups() && !options.eval_set) {
     const model::Units units = options.given_layer(samples);
     if (options.progress)
@@ -28,7 +30,8 @@ Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitO
     if (!options.has_given_shape()) fit.report.covariance = kCovarianceNames[int(options.covariance)];
     return fit;
   }
-  Study study(samples, options.has_encoder() ? plain_encoder(samples) : nullptr, options, size, executor);
+  Study study(samples, options.has_encoder() ? plain_encoder(samples) : nullptr, options, *loss, size, executor);
+ loss->adapt(study);
   Fit fit = select_model(study);
   fit.report.seconds["hidden_layer"] = watch.lap() - fit.report.seconds["weights"];
   return fit;
@@ -45,7 +48,7 @@ double training_rmse(const model::Model& model, const data::Samples& samples, Ex
     const Matrix<double> targets = samples.targets(first, outputs.rows());
     for (Index i = 0; i < outputs.rows(); ++i) {
       const auto row = outputs.row(i);
-      loss_for(samples).to_expectations(row);
+      if (samples.has_labels()) std::copy_n(probabilities(row).end() - row.size(), row.size(), row.begin());
       for (Index o = 0; o < outputs.cols(); ++o)
         sum += samples.weight(first + i) * std::pow(row[o] - targets(i, o), 2);
     }
@@ -102,13 +105,13 @@ data::Samples with_bounded_leverage(const data::Samples& samples, const FitOptio
   constexpr double kFar = 12;  // deviations
   if (growth(options.basis) == 0 || options.ridge || options.has_fixed_centers() || options.target_error)
     return samples;
-  const data::Samples filled = samples.encoded(plain_encoder(samples));
+  
   Random random(options.seed);
-  const data::Scaling scaling(filled.subsample(kScalingRows, random).features());
+  const data::Scaling scaling(samples.subsample(kScalingRows, random).features());
   std::vector<double> weights;
   Matrix<double> storage;
   for (Index first = 0; first < samples.size(); first += kRowsAtOnce, checkpoint_current_call()) {
-    const Table X = filled.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
+    const Table X = samples.features(first, std::min(kRowsAtOnce, samples.size() - first), storage);
     for (Index i = 0; i < X.rows(); ++i) {
       double distance = kFar;
       for (Index f = 0; f < X.cols(); ++f)
@@ -120,11 +123,28 @@ data::Samples with_bounded_leverage(const data::Samples& samples, const FitOptio
   return samples.with_weights(std::move(weights));
 }
 
+// A table is fitted in its coordinates, and the model then takes over their encoder.
+Fit fit_any_columns(const data::Samples& samples, const FitOptions& options, Executor& executor) {
+  if (!options.has_levels() && !samples.has_missing_cells()) return fit_as_asked(with_bounded_leverage(samples, options), options, executor);
+  Stopwatch watch;
+  auto [encoder, values, has_scores] = learn_coordinates(samples, options, *make_loss(samples, options), executor);
+  const double seconds = watch.lap();
+  FitOptions inner = options;
+  inner.n_numbers = std::ssize(encoder->features()), inner.has_scores = has_scores;
+  if (inner.eval_set) inner.eval_set = inner.eval_set->with_features(inner.eval_set->encoded(encoder).features());
+  Fit fit = fit_as_asked(with_bounded_leverage(samples.with_features(std::move(values)), inner), inner, executor);
+  Warps warps(*inner.n_numbers);
+  for (Index f = 0; f < *inner.n_numbers && fit.model.encoder(); ++f) warps[f] = fit.model.encoder()->features()[f].warp;
+  fit.model = model::Model(fit.model.units(), fit.model.readout(), executor, encoder->with_warps(warps));
+  fit.report.seconds["encoder"] = seconds;
+  return fit;
+}
+
 Fit fit_in_weight_units(const data::Samples& samples, const FitOptions& options, Executor& executor) {
-  if (samples.weights().empty() || options.ridge) return fit_as_asked(samples, options, executor);
-  // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
+  if (samples.weights().empty() || options.ridge) return fit_any_columns(samples, options, executor);
+ // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
   const double unit = std::ranges::max(samples.weights());
-  Fit fit = fit_as_asked(samples.in_weight_units(unit), options, executor);
+  Fit fit = fit_any_columns(samples.in_weight_units(unit), options, executor);
   fit.report.ridge *= unit;
   fit.weight_unit = unit;
   if (options.normalize == Normalize::counts) {
@@ -158,7 +178,7 @@ Fit fit(const data::Samples& samples, const FitOptions& options, Executor& execu
                             ? data::without_copies(samples)
                             : std::nullopt;
   Fit fit =
-      fit_in_weight_units(with_bounded_leverage(distinct ? *distinct : samples, options), options, executor);
+      fit_in_weight_units(distinct ? *distinct : samples, options, executor);
   if (distinct)
     fit.report.repairs.push_back(concat("copies of rows (", samples.size() - distinct->size(), " of ",
                                         samples.size(), ") were counted as weights"));

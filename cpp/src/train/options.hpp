@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <algorithm>
 
 #include "data/samples.hpp"
 #include "model/units.hpp"
@@ -59,6 +60,12 @@ struct FitOptions {
   // It is called on the calling thread, with one line and a guess at the share of the work that is done.
  std::function<void(double, std::string_view)> progress;
 
+  // Once a table has become coordinates: how many of those are its numbers, and whether the last are the outputs of
+  // an additive model.
+  std::optional<Index> n_numbers = {};
+  bool has_scores = false;
+
+  bool has_levels() const { return std::ranges::any_of(n_levels, [](auto count) { return count.has_value(); }); }
   bool has_fixed_centers() const { return !centers.empty() || center_rule == CenterRule::all; }
   bool has_given_shape() const {
     return !inv_cov.empty() || (!sigma.empty() && covariance == Covariance::automatic);

@@ -24,6 +24,31 @@ inline constexpr double kLeastScale = 0.1;
 inline constexpr double kPilotEffort = 0.2;
 }  // namespace warps
 
+namespace table {
+// A level with fewer rows is rare. An identifier has only those, and so has no effect.
+inline constexpr Index kRowsPerLevel = 2;
+// Up to this many levels each get a corner of a simplex, which takes no more coordinates than learned ones.
+inline constexpr Index kFewLevels = 3;
+// Rows that a level needs to show slopes of its own, or a missing cell to get a coordinate.
+inline constexpr Index kRowsPerSlope = 8;
+// Rows from which a level's vector is not cross-fitted.
+inline constexpr Index kCommonLevel = 50;
+// Coordinates of a column for its effects on the outputs, and as many for its interactions.
+inline constexpr Index kMostInteractions = 3;
+// Times the largest variance that chance gives, since the residuals are not quite normal.
+inline constexpr double kBeyondChance = 1.3;
+// Interactions cost this many operations for each cell.
+inline constexpr Index kMostProbes = 96;
+// Quantiles of each kind at which a curve can bend.
+inline constexpr Index kKnots = 32;
+// Nats by which an effect must beat none, so that useless columns cost nothing at prediction.
+inline constexpr double kLeastEvidence = 0.5;
+// Backfitting passes. The sum of the effects settles long before each of them does.
+inline constexpr Index kSweeps = 8;
+// With more outputs there is no additive model, and levels are learned from the first.
+inline constexpr Index kMostOutputs = 16;
+}  // namespace table
+
 namespace process {
 // Fitting takes n³ operations, and the spread n² a row. A classifier has no spread.
 inline constexpr Index kMostRows = 2000, kMostLabelledRows = 5000;
@@ -83,6 +108,10 @@ inline constexpr double kDecayStep = 3;
 // Mean squared errors over the targets' variance: under which a linear tail is tried, under which noisy steps
 // limit the fit and L-BFGS takes over, and under which nothing is left to gain.
 inline constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
+// Networks whose mean fits a mixed table, where noise dominates. Together they stay within the largest size.
+inline constexpr Index kMostMembers = 5;
+// Such a table's first trials have this weight decay.
+inline constexpr double kTableDecay = 3;
 // The error in gaps is measured with a network like the chosen one, but up to this size and with this share
 // of steps.
 inline constexpr Index kRetrainedSize = 96;

@@ -14,7 +14,7 @@
 namespace rbfnet::train {
 
 struct Report {
-  std::string model = "network";  // or "mean", "linear" or "process"
+  std::string model = "network";  // or "mean", "additive", "linear" or "process"
   std::string covariance = "given";
   int degree = 0;
   double ridge = 0;

@@ -112,6 +112,8 @@ class Network(_Fitted):
             "n_iter_": report["n_iter"],
             "_uncertainty": uncertainty and Uncertainty(uncertainty, model),
         }
+        if options["loss"] != "squared":
+            return fitted
         start = stream or DeferredSums(block.copy(), n_classes, model, report["ridge"])
         return {**fitted, "_stream": Stream.following(start, fitted)}
 
@@ -133,8 +135,18 @@ class Network(_Fitted):
         return self._learn_columns(X, self.categorical, takes_categories=not self._is_metric_given())
 
     def _commit_fit(self, block: Block, **fitted: Any) -> None:
-        renewal = Renewal.following(fitted["_stream"], self._options(), block)
+        renewal = (
+            Renewal.following(fitted["_stream"], self._options(), block) if "_stream" in fitted else None
+        )
         self._commit(None, block.rows.shape[1], **{"_has_streamed": False, "_renewal_": renewal, **fitted})
+        if "_stream" not in fitted:
+            vars(self).pop("_stream", None)
+
+    def _require_streamable(self, caller: str) -> None:
+        if (loss := vars(self).get("loss", "squared")) != "squared":
+            raise ValueError(
+                f"{caller} keeps sums of squares, so it needs loss='squared', but loss is {loss!r}"
+            )
 
     def _commit_first_block(self, block: Block, **known: Any) -> bool:
         """Start a stream, unless another thread has done so in the meantime."""

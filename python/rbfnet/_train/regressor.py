@@ -97,6 +97,7 @@ class RBFNetwork(Network, Regressor, stored_as="RBFNetwork"):
 
         The weights are solved when next needed. A block that raises changes nothing.
         """
+        self._require_streamable("partial_fit")
         if "n_features_in_" in vars(self) or not self._start(X, y, sample_weight):
             self._extend(X, y, sample_weight)
         return self

@@ -4,10 +4,8 @@
 #include <numbers>
 
 #include "kernels/dispatch.hpp"
-#include "train/gradient/objective.hpp"
 #include "train/loss/loss.hpp"
-#include "train/readout/descent.hpp"
-#include "train/readout/output_layer.hpp"
+#include "train/readout/validation.hpp"
 
 namespace rbfnet::train {
 namespace {
@@ -39,7 +37,7 @@ double log_loss(const RowPanel<T>& rows, Index k, T scale, T* outputs) {
   return scale * sum;
 }
 
-class CrossEntropy final : public Loss {
+class CrossEntropy final : public DescendedLoss {
   double differentiate(const RowPanel<float>& rows, Index k, float scale, float* outputs) const override {
     return log_loss(rows, k, scale, outputs);
   }
@@ -66,25 +64,17 @@ class CrossEntropy final : public Loss {
     return {rate, rate / 11};
   }
 
-  bool is_quadratic() const override { return false; }
-
-  Validation validate(std::span<const FoldNetwork> networks, int, const Study& study) const override {
-    std::vector<Matrix<double>> scores;
-    for (const FoldNetwork& each : networks)
-      scores.push_back(Objective<float>(each.network, *this, {}, 1)
-                           .outputs({each.fold->validation, *each.scaling, study.targets}, study.executor));
-    return validate_scores(scores, study.folds());
+  // The floor keeps a step bounded where rows are confidently wrong.
+  Newton newton(double target, double chance) const override {
+    return {target - chance, std::max({chance * (1 - chance), std::abs(target - chance) / 4, 1e-3})};
   }
 
-  Validation validate_fixed(const model::Units& units, int degree, const Study& study) const override {
-    return validate_log_loss(units, degree, study.folds(), study);
+  Validation validate_outputs(FoldOutputs outputs, const std::vector<data::Fold>& folds,
+                              const Study&) const override {
+    return validate_scores(outputs, folds);
   }
   Validation validate_predictions(FoldOutputs predictions, const Study& study) const override {
     return validate_shares(std::move(predictions), study.folds(), study.executor);
-  }
-
-  Fit fit_readout(LayerChoice choice, Study& study) const override {
-    return fit_classifier(std::move(choice), study);
   }
 
   double shown(double mean_loss) const override { return mean_loss; }
@@ -93,9 +83,6 @@ class CrossEntropy final : public Loss {
 
 }  // namespace
 
-const Loss& cross_entropy() {
-  static const CrossEntropy loss;
-  return loss;
-}
+std::unique_ptr<Loss> cross_entropy() { return std::make_unique<CrossEntropy>(); }
 
 }  // namespace rbfnet::train

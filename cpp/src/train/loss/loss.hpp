@@ -5,12 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "model/units.hpp"
 #include "train/gradient/batches.hpp"
+#include "data/folds.hpp"
+#include "model/model.hpp"
 
 namespace rbfnet::train {
 
 struct Fit;
+struct FitOptions;
 struct FoldNetwork;
 struct LayerChoice;
 struct Study;
@@ -28,6 +30,19 @@ class Loss {
 
   // The inverse link: replaces one row's outputs by the targets that they expect.
   virtual void to_expectations(std::span<double> outputs) const = 0;
+
+  // The scale on which outputs are trained.
+  virtual data::TargetScaling scaling(const data::Samples& samples) const { return data::TargetScaling(samples); }
+  virtual model::Link link() const { return model::Link::identity; }
+
+  // Half the loss's slope downhill and half its curvature, by an output that expects `expectation`.
+  struct Newton {
+    double residual, curvature;
+  };
+  virtual Newton newton(double target, double expectation) const = 0;
+
+  // Sets any constant of the loss that comes from the data.
+  virtual void adapt(Study&) {}
 
   // The best constant outputs, on the scale of standardised targets.
   virtual std::vector<double> first_bias(const data::Samples& samples) const = 0;
@@ -47,11 +62,13 @@ class Loss {
 
   // The same for a hidden layer that has seen no targets.
   virtual Validation validate_fixed(const model::Units& units, int degree, const Study& study) const = 0;
-  // The same for least-squares predictions of the targets, one matrix for each fold.
+  // The same for a model's outputs before its link.
+ virtual Validation validate_outputs(std::vector<Matrix<double>> outputs, const std::vector<data::Fold>& folds, const Study& study) const = 0;
+// The same for least-squares predictions of the targets, one matrix for each fold.
   virtual Validation validate_predictions(std::vector<Matrix<double>> predictions,
-                                          const Study& study) const = 0;
+                                          const Study& study) const;
 
-  // The output layer for a hidden layer, on all rows.
+ // The output layer for a hidden layer, on all rows.
   virtual Fit fit_readout(LayerChoice choice, Study& study) const = 0;
 
   // How a mean loss is shown to users, and the name of a validation score so shown.
@@ -59,11 +76,20 @@ class Loss {
   virtual std::string_view score_name() const = 0;
 };
 
-const Loss& squared_loss();
-const Loss& cross_entropy();
+// A loss whose output weights have no closed form, and come from training or from descent.
+class DescendedLoss : public Loss {
+ public:
+  bool is_quadratic() const override { return false; }
+  Validation validate(std::span<const FoldNetwork> networks, int degree, const Study& study) const override;
+  Validation validate_fixed(const model::Units& units, int degree, const Study& study) const override;
+  Fit fit_readout(LayerChoice choice, Study& study) const override;
+};
 
-inline const Loss& loss_for(const data::Samples& samples) {
-  return samples.has_labels() ? cross_entropy() : squared_loss();
-}
+std::unique_ptr<Loss> squared_loss();
+std::unique_ptr<Loss> cross_entropy();
+std::unique_ptr<Loss> huber_loss();
+std::unique_ptr<Loss> poisson_loss(const data::Samples& samples);
+
+std::unique_ptr<Loss> make_loss(const data::Samples& samples, const FitOptions& options);
 
 }  // namespace rbfnet::train

@@ -34,6 +34,7 @@ class SquaredLoss final : public Loss {
   }
 
   void to_expectations(std::span<double>) const override {}
+ Newton newton(double target, double expectation) const override { return {target - expectation, 1}; }
   std::vector<double> first_bias(const data::Samples& samples) const override {
     return std::vector<double>(samples.n_outputs());
   }
@@ -49,8 +50,8 @@ class SquaredLoss final : public Loss {
   Validation validate_fixed(const model::Units& units, int degree, const Study& study) const override {
     return validate_least_squares({&units, 1}, degree, study.folds(), study);
   }
-  Validation validate_predictions(FoldOutputs predictions, const Study& study) const override {
-    return validate_values(predictions, study.folds(), study.targets);
+  Validation validate_outputs(FoldOutputs outputs, const std::vector<data::Fold>& folds, const Study& study) const override {
+    return validate_values(outputs, folds, study.targets);
   }
 
   Fit fit_readout(LayerChoice choice, Study& study) const override {
@@ -63,9 +64,6 @@ class SquaredLoss final : public Loss {
 
 }  // namespace
 
-const Loss& squared_loss() {
-  static const SquaredLoss loss;
-  return loss;
-}
+std::unique_ptr<Loss> squared_loss() { return std::make_unique<SquaredLoss>(); }
 
 }  // namespace rbfnet::train

@@ -35,11 +35,16 @@ class ProcessSearch {
     std::vector<ProcessSettings> starts{first_settings()};
     if (!study_.warps.empty()) starts.push_back(with_normalizing_warps(starts[0]));
     for (ProcessSettings& start : starts) scan_scales(start);
+    // Weak or noisy targets cannot support a length for each feature.
+    if (starts.back().count_free() > 2 * kRowsPerSetting || (study_.all.has_labels() && n_axes() > 1)) starts.push_back(with_one_length(starts.back()));
     offer(starts);
     if (study_.options.is_automatic_basis()) offer({with_basis(Basis::gaussian, 0.7)});
-    if (has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
+    // Labels are far from normal, and freer forms would gain likelihood by piling up rows of one class.
+ if (study_.all.has_labels()) return best_;
+ if (has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
     offer({with_detail()});
-    if (has_rows_for_each_axis() && n_axes() > 1 && n_axes() <= kMostObliqueFeatures) offer({with_oblique_axis()});
+    if (has_rows_for_each_axis() && n_axes() > 1 && n_axes() <= kMostObliqueFeatures)
+      offer({with_oblique_axis()});
     if (study_.options.is_automatic_basis())
       offer({best_.basis == Basis::gaussian ? with_basis(Basis::matern52, 0.5)
                                             : with_basis(Basis::matern32, 0.7)});
@@ -48,7 +53,9 @@ class ProcessSearch {
 
  private:
   Index n_axes() const { return observations_.X.cols(); }
-  bool has_rows_for_each_axis() const { return std::min(observations_.size(), study_.n_places) >= kRowsPerSetting * n_axes(); }
+  bool has_rows_for_each_axis() const {
+    return std::min(observations_.size(), study_.n_places) >= kRowsPerSetting * n_axes();
+  }
 
   // Optimises each, and keeps one that is more likely than the best by enough to pay for its settings.
   void offer(std::vector<ProcessSettings> forms) {
@@ -68,7 +75,7 @@ class ProcessSearch {
     const FitOptions& options = study_.options;
     ProcessSettings settings{options.is_automatic_basis() ? Basis::matern52 : options.basis, {}, {}};
     const bool has_own_lengths = n_axes() > 1 && has_rows_for_each_axis();
-    const Index n_features = study_.encoder ? std::ssize(study_.encoder->features()) : 0;
+    const Index n_features = study_.options.n_numbers.value_or(n_axes());
     for (Index f = 0; f < n_axes(); ++f) {
       const std::vector<double> values = data::column(study_.X, f);
       const auto [least, most] = std::ranges::minmax(values);
@@ -145,6 +152,12 @@ class ProcessSearch {
       for (Setting& log_nugget : point.log_nuggets) log_nugget.value += 2 * share * step;
     }
     keep_likeliest(settings, std::move(points));
+    return settings;
+  }
+
+  ProcessSettings with_one_length(ProcessSettings settings) const {
+    for (Axis& axis : settings.axes) axis.log_scale.is_free = false;
+    settings.range_power = free_setting(0, kRangePower);
     return settings;
   }
 

@@ -166,23 +166,25 @@ Descent descend_weights(const model::Units& units, int degree, double ridge, con
                         const data::Samples& rows, const Study& study) {
   WeightProblem problem(units, degree, rows, study);
   if (!start.weights.empty()) problem.start_from(start);
-  const Index n_iterations =
-      study.loss.is_quadratic() ? problem.solve(ridge, 2000, 1e-10) : problem.solve(ridge, 300, 1e-6);
+  const Index n_iterations = study.loss.is_quadratic()
+                                 ? problem.solve(ridge, 2000, 1e-10)
+                                 : problem.solve(ridge, 300, rows.has_labels() ? 1e-6 : 1e-9);
   return {problem.readout(), n_iterations};
 }
 
-Validation validate_log_loss(const model::Units& units, int degree, const std::vector<data::Fold>& folds,
-                             const Study& study) {
+Validation validate_descent(const model::Units& units, int degree, const std::vector<data::Fold>& folds,
+                            const Study& study) {
   std::deque<WeightProblem> problems;
   for (const data::Fold& fold : folds) problems.emplace_back(units, degree, fold.training, study);
   const auto validate_at = [&](double ridge) {
     std::vector<Matrix<double>> scores(folds.size());
     study.executor.for_each(std::ssize(folds), 1e9, [&](Index f) {
-      problems[f].solve(ridge, 60, 1e-3);
+      // Most of a regression's loss may be noise that no weights can remove.
+      study.all.has_labels() ? problems[f].solve(ridge, 60, 1e-3) : problems[f].solve(ridge, 150, 1e-6);
       scores[f] = predictions(model::Model(units, problems[f].readout(), study.executor), folds[f].validation,
                               study.executor);
     });
-    Validation validation = validate_scores(scores, folds);
+    Validation validation = study.loss.validate_outputs(std::move(scores), folds, study);
     validation.ridges = {ridge};
     return validation;
   };

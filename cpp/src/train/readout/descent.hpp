@@ -15,8 +15,8 @@ struct Descent {
 Descent descend_weights(const model::Units& units, int degree, double ridge, const model::Readout& start,
                         const data::Samples& rows, const Study& study);
 
-// The ridge at which a classifier's weights validate best, or the validation of the one given.
-Validation validate_log_loss(const model::Units& units, int degree, const std::vector<data::Fold>& folds,
+// The ridge at which such weights validate best, or the validation of the one given.
+Validation validate_descent(const model::Units& units, int degree, const std::vector<data::Fold>& folds,
                              const Study& study);
 
 }  // namespace rbfnet::train

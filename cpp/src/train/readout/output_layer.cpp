@@ -40,7 +40,9 @@ model::Model make_model(model::Units units, model::Readout readout, const Calibr
   for (const double range : readout.ranges)
     require(range == 0 || range > kLeastRange, "y has a range of ", range,
             ", too small to square; rescale y");
-  return {std::move(units), std::move(readout), executor};
+  // Under a log link the float32 guarantee is for the logarithm.
+ if (readout.link == model::Link::log) std::ranges::fill(readout.ranges, 1);
+ return {std::move(units), std::move(readout), executor};
 }
 
 Fit fit_regression(LayerChoice choice, const data::Samples& samples, const FitOptions& options, Study* study,
@@ -88,7 +90,7 @@ Fit fit_regression(LayerChoice choice, const data::Samples& samples, const FitOp
   return fit;
 }
 
-Fit fit_classifier(LayerChoice choice, Study& study) {
+Fit fit_by_descent(LayerChoice choice, Study& study) {
   const FitOptions& options = study.options;
   Report report{.degree = options.degree.value_or(plain_degree(options)),
                 .solver = "adam",
@@ -102,7 +104,7 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
     const Validation validation =
         choice.validation && !was_trained
             ? *choice.validation
-            : validate_log_loss(choice.units, report.degree, study.make_folds(study.sample, study.random),
+            : validate_descent(choice.units, report.degree, study.make_folds(study.sample, study.random),
                                 study);
     // Units that were trained on the held-out rows make this validation too hopeful to calibrate by,
     // or to be left alone with the ridge.
@@ -116,9 +118,11 @@ Fit fit_classifier(LayerChoice choice, Study& study) {
     report.n_iter = descent.n_iterations;
   }
   report.validation_error = choice.validation->error;
-  return {make_model(std::move(choice.units), std::move(readout), choice.validation->calibration, study.all,
-                     study.executor),
-          std::move(report)};
+  readout.link = study.loss.link();
+  Fit fit{make_model(std::move(choice.units), std::move(readout), choice.validation->calibration, study.all, study.executor), std::move(report)};
+  if (!study.all.has_labels())
+    fit.uncertainty = measure_uncertainty(fit.model, study.all, held_out_by(study.folds(), std::move(choice.validation->residuals)), {choice.retrain}, study.executor);
+  return fit;
 }
 
 }  // namespace rbfnet::train

@@ -9,7 +9,7 @@ namespace rbfnet::train {
 // `study` is needed unless the weights come from least squares.
 Fit fit_regression(LayerChoice choice, const data::Samples& samples, const FitOptions& options, Study* study,
                    Executor& executor);
-Fit fit_classifier(LayerChoice choice, Study& study);
+Fit fit_by_descent(LayerChoice choice, Study& study);
 
 // The sums from which partial_fit goes on, for a model whose own weights came another way.
 ReadoutSums sum_rows(const model::Units& units, int degree, double ridge, const data::Samples& samples,

@@ -19,6 +19,7 @@ struct Candidate {
 
 // Each is absent where the options or the data's size rule it out.
 std::optional<Candidate> mean_candidate(Study& study);
+std::optional<Candidate> additive_candidate(Study& study);
 std::optional<Candidate> linear_candidate(Study& study);
 // Where it would be dear, it may ask for a rival's loss, and give up if it is far behind.
 std::optional<Candidate> process_candidate(Study& study, const std::function<double()>& rival_loss);

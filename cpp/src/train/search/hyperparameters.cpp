@@ -100,6 +100,20 @@ Network split(const Network& network, double step, Random& random) {
   return larger;
 }
 
+Network mean_of(const std::vector<Network>& members) {
+  const Index count = std::ssize(members);
+  Network mean = members[0];
+  for (const auto part : {&Network::centers, &Network::shapes, &Network::weights}) {
+    mean.*part = Matrix<double>(count * members[0].count(), (members[0].*part).cols());
+    double* next = (mean.*part).data();
+    for (const Network& member : members) next = std::ranges::copy((member.*part).values(), next).out;
+  }
+  for (Index i = 1; i < count; ++i) linalg::add_to(mean.tail.values(), members[i].tail.values());
+  for (const auto part : {&Network::weights, &Network::tail})
+    for (double& value : (mean.*part).values()) value /= count;
+  return mean;
+}
+
 Covariance covariance_of(const Network& network) {
   const bool is_dense = network.local == LocalMetric::full || !network.projection.empty();
   if (network.local == LocalMetric::scalar) return is_dense ? Covariance::full : Covariance::diagonal;
@@ -153,8 +167,19 @@ Network Trainer::start(const model::Units& initial, const Hyperparameters& param
   network.has_slopes = params.degree == 1;
   network.normalize = study_.options.is_normalized();
   network.counts = unit_counts(initial, sample, study_.options, study_.executor);
-  if (params.degree >= 0) set_biases(network, study_.loss.first_bias(sample));
+  start_tail(network, params);
   return network;
+}
+
+void Trainer::start_tail(Network& network, const Hyperparameters& params) const {
+  std::ranges::fill(network.tail.values(), 0);
+  if (params.degree >= 0) set_biases(network, study_.loss.first_bias(study_.sample));
+  // The tail starts as the additive model, so that the units have only the rest to learn.
+  for (Index o = 0, d = network.n_features(); o < network.n_outputs() && starts_additive(params); ++o) {
+    const Index f = d - network.n_outputs() + o;
+    network.tail(o, f) = scaling_.is_constant[f] ? 0 : scaling_.spread[f] / study_.targets.spread[o];
+    network.tail(o, d) = (scaling_.origin[f] - study_.targets.origin[o]) / study_.targets.spread[o];
+  }
 }
 
 PerGroup<bool> Trainer::trained_groups(const Hyperparameters& params) const {
@@ -204,6 +229,8 @@ Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& in
     schedule.rates[group] = trained[group] * kRate * rates[group];
   schedule.decays[kWeights] =
       params.decay * weight_steps.decay * std::sqrt(batch / (2 * kBlockRows * n_rows));
+  if (starts_additive(params))
+    schedule.decays[kSlopes] = schedule.decays[kWeights] * weight_steps.rate / rates[kSlopes];
   return schedule;
 }
 

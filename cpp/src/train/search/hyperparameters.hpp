@@ -39,6 +39,7 @@ class Trainer {
   double work_per_row(const Hyperparameters& params) const;
 
   Network start(const model::Units& initial, const Hyperparameters& params) const;
+  void start_tail(Network& network, const Hyperparameters& params) const;
   // Whether a larger network can start from a smaller one, which it can if nothing ties it to its initial.
   bool can_split(const Hyperparameters& params) const {
     return params.moves_units && free_[kCenters] && free_[kArd] && free_[kScales] &&
@@ -53,6 +54,10 @@ class Trainer {
   void prepare_projection();
 
  private:
+  bool starts_additive(const Hyperparameters& params) const {
+    return params.degree == 1 && study_.options.has_scores;
+  }
+
   const Study& study_;
   data::Scaling scaling_;
   PerGroup<bool> free_;
@@ -61,6 +66,9 @@ class Trainer {
 
 // Twice the units, for nearly the same function: each becomes two, a little apart.
 Network split(const Network& network, double step, Random& random);
+
+// One network for the mean of the outputs of several, which share their map.
+Network mean_of(const std::vector<Network>& members);
 
 // The name of the covariance that a network has, as users ask for it.
 Covariance covariance_of(const Network& network);

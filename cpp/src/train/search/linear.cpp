@@ -86,13 +86,16 @@ Fit with_silent_units(model::Readout readout, Report report, Validation validati
   readout.weights = Matrix<double>(units.count(), std::ssize(readout.bias));
   report.covariance = kCovarianceNames[int(Covariance::diagonal)];
   report.validation_error = validation.error;
+  readout.link = study.loss.link();
   Fit fit{make_model(units, std::move(readout), validation.calibration, study.all, executor),
           std::move(report)};
   if (study.all.has_labels()) return fit;
   fit.uncertainty =
       measure_uncertainty(fit.model, study.all, held_out_by(study.folds(), std::move(validation.residuals)),
                           {.is_rigid = true}, executor);
-  fit.sums = sum_rows(units, fit.report.degree, study.all.mean_weight(), study.all, study.options, executor);
+  if (study.loss.is_quadratic())
+    fit.sums =
+        sum_rows(units, fit.report.degree, study.all.mean_weight(), study.all, study.options, executor);
   return fit;
 }
 
@@ -100,7 +103,7 @@ Fit with_silent_units(model::Readout readout, Report report, Validation validati
 
 // A classifier's calibration can turn any other candidate into the classes' sizes.
 std::optional<Candidate> mean_candidate(Study& study) {
-  if (!allows_plane(study) || study.all.has_labels()) return {};
+  if (!allows_plane(study) || !study.loss.is_quadratic()) return {};
   FoldOutputs predictions;
   for (const auto& [training, held_out] : study.folds()) {
     const std::vector<double> mean = data::TargetScaling(training).mean;
@@ -113,10 +116,31 @@ std::optional<Candidate> mean_candidate(Study& study) {
                    }};
 }
 
+// The last coordinates, as they are.
+std::optional<Candidate> additive_candidate(Study& study) {
+  if (!allows_plane(study) || !study.options.has_scores) return {};
+  const Index d = study.X.cols(), k = study.all.n_outputs();
+  FoldOutputs outputs;
+  for (const data::Fold& fold : study.folds())
+    outputs.emplace_back(fold.validation.features().view().col_range(d - k, k));
+  const Validation validation = study.loss.validate_outputs(std::move(outputs), study.folds(), study);
+  model::Readout readout{{}, std::vector<double>(k), Matrix<double>(d, k)};
+  for (Index o = 0; o < k; ++o) readout.linear(d - k + o, o) = 1;
+  return Candidate{"the additive model", 0, validation.losses, study.encoder, [&study, readout, validation] {
+                     return with_silent_units(readout,
+                                              {.model = "additive", .degree = 1, .solver = "backfitting"},
+                                              validation, study);
+                   }};
+}
+
 std::optional<Candidate> linear_candidate(Study& study) {
   constexpr Index kMostFeatures = 1000;  // the normal equations grow with their square
   const Index n = study.X.rows(), d = study.X.cols();
-  if (!allows_plane(study) || (d > kMostFeatures && !Plane::suits_span(n, d))) return {};
+  // With too few features, least squares on classes masks those that lie between others.
+  if (study.all.n_classes() > d + 1) return {};
+  if (!allows_plane(study) || !study.admits_least_squares() ||
+      (d > kMostFeatures && !Plane::suits_span(n, d)))
+    return {};
   const auto plane = std::make_shared<const Plane>(study);
   std::vector<RidgePath> paths(study.folds().size());
   study.executor.for_each(std::ssize(paths), 20.0 * n * d * (d + 100), [&](Index f) {

@@ -18,8 +18,8 @@ std::shared_ptr<Study> in_better_coordinates(Study& plain) {
   if (plain.warps.empty()) return same;
   const auto warped = std::make_shared<Study>(plain, plain.encoder->with_warps(plain.warps), plain.options);
   if (!calls_for_supervision(plain)) return warped;
-  const data::Losses as_they_are = pilot_losses(plain, "plain features");
-  return pilot_losses(*warped, "warped features").beat(as_they_are) ? warped : same;
+  const data::Losses as_they_are = pilot(plain, "plain features").losses;
+  return pilot(*warped, "warped features").losses.beat(as_they_are) ? warped : same;
 }
 
 LayerChoice organize(Study& study, bool is_compared) {

@@ -35,8 +35,8 @@ double dependence(std::vector<std::pair<double, Index>> column, const Matrix<dou
 // A linear tail would take in all the features again.
 FitOptions with_plain_tail(FitOptions options) {
   options.degree = options.degree.value_or(plain_degree(options));
-  return options;
-}
+  options.has_scores = false;
+ return options; }
 
 }  // namespace
 

@@ -23,7 +23,8 @@ std::vector<Candidate> gather_candidates(Study& study) {
   };
   const Index n = study.sample.size();
   add(mean_candidate(study));
-  if (!is_settled()) add(linear_candidate(study));
+  if (!is_settled()) add(additive_candidate(study));
+ if (!is_settled()) add(linear_candidate(study));
   if (is_settled()) return candidates;
 
   std::optional<Candidate> network;
@@ -64,7 +65,7 @@ Fit select_model(Study& study) {
     // A plane's ridge shrinks it towards the mean anyway.
     const bool is_plane = next.n_centers == 0 && !next.description.empty();
     if (next.losses.beat(leader->losses,
-                         policy::kMargin + (is_plane ? 0 : policy::kUnsureRows / study.n_places)))
+                         is_plane ? 0 : policy::kMargin + policy::kUnsureRows / study.n_places))
       leader = &next;
   }
   const Candidate& chosen = *leader;

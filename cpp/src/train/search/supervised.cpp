@@ -6,6 +6,7 @@
 #include "train/init/covariance.hpp"
 #include "train/policy.hpp"
 #include "train/readout/readout.hpp"
+#include "train/search/candidate.hpp"
 #include "train/search/screening.hpp"
 #include "train/search/trials.hpp"
 
@@ -14,6 +15,10 @@ namespace {
 
 using namespace policy::network;
 using policy::kMargin;
+
+int first_degree(const FitOptions& options) {
+  return options.degree.value_or(options.has_scores && !options.is_normalized() ? 1 : plain_degree(options));
+}
 
 Index first_size(const Study& study) {
   const Index n = study.sample.size();
@@ -31,7 +36,8 @@ class Search {
     if (size >= kDearSize) {
       candidates.resize(1);
       is_settled_ = true;
-    } else if (study_.loss.is_quadratic() || n * study.sample.n_outputs() <= kCheapLogistic) {
+    } else if (study_.loss.is_quadratic() ||
+               (n * study.sample.n_outputs() <= kCheapLogistic && !allows_process(study))) {
       fixed_ = trials_.self_organized();
       is_settled_ = study_.loss.is_quadratic() && fixed_has_form() && fixed_->losses().mean() < kExact;
       if (is_settled_) candidates.clear();
@@ -41,7 +47,8 @@ class Search {
 
   const Trial& leader() const {
     // The best of many trials looks better than it is, so it has to win clearly.
-    const double margin = study_.sample.size() < 500 ? 2 : 1;
+    // A table's network will be the mean of several, which makes up for that.
+    const double margin = options_.has_scores ? 0 : study_.sample.size() < 500 ? 2 : 1;
     return !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), margin)) ? *fixed_
                                                                                                      : *best_;
   }
@@ -50,7 +57,10 @@ class Search {
 
   void tune() {
     if (is_settled_) return;
-    if (fixed_ && fixed_->params.degree == 1 && !options_.degree && fixed_->losses().mean() < kMostlyLinear)
+    if (!options_.degree && best_->params.degree == 1)
+      offer(train_with([](Hyperparameters& params) { params.degree = 0; }), kMargin);
+    else if (fixed_ && fixed_->params.degree == 1 && !options_.degree &&
+             fixed_->losses().mean() < kMostlyLinear)
       offer(train_with([](Hyperparameters& params) { params.degree = 1; }), kLinearMargin);
     tune_decay();
     if (!study_.size) choose_size();
@@ -71,7 +81,8 @@ class Search {
   std::vector<Hyperparameters> forms(Index size) {
     const Hyperparameters plain{.size = size,
 
-                                .degree = options_.degree.value_or(plain_degree(options_))};
+                                .decay = options_.has_scores && study_.all.has_labels() ? kTableDecay : 1,
+                                .degree = first_degree(options_)};
     const auto form = [&](LocalMetric local, bool has_projection, double width = 1) {
       Hyperparameters params = plain;
       params.form = {has_projection, local};
@@ -138,7 +149,8 @@ class Search {
     const Hyperparameters& params = trial.params;
     const bool has_own_axes = params.form.has_projection && params.form.local == LocalMetric::diagonal;
     return trial.networks[0].count() == params.size &&
-           2 * params.size <= std::min(kLargestSize, study_.sample.size() / 3) &&
+           2 * params.size <=
+               std::min(kLargestSize / (options_.has_scores ? 2 : 1), study_.sample.size() / 3) &&
            (!has_own_axes || fits_own_axes(2 * params.size));
   }
 
@@ -224,14 +236,14 @@ Supervised supervise(Study& study) {
   return {search->leader().losses(), search->trials().history(), finish};
 }
 
-data::Losses pilot_losses(Study& study, std::string_view name) {
+Validation pilot(Study& study, std::string_view name) {
   study.say("trying ", name);
   const bool is_wide = study.X.cols() > kMaxLocalFeatures;
   const Hyperparameters params{.size = std::min<Index>(first_size(study), 48),
                                .form = {false, is_wide ? LocalMetric::scalar : LocalMetric::diagonal},
-                               .degree = study.options.degree.value_or(plain_degree(study.options)),
+                               .degree = first_degree(study.options),
                                .effort = policy::warps::kPilotEffort};
-  return Trials(study).train({params})[0].losses();
+  return Trials(study).train({params})[0].validation;
 }
 
 }  // namespace rbfnet::train

@@ -17,7 +17,7 @@ struct Supervised {
 };
 Supervised supervise(Study& study);
 
-// Of one short trial.
-data::Losses pilot_losses(Study& study, std::string_view name);
+// One short trial.
+Validation pilot(Study& study, std::string_view name);
 
 }  // namespace rbfnet::train

@@ -188,6 +188,28 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Hyperparameters&
   return trials[0];
 }
 
+// The mean of several networks has less variance. They share their map, so that the mean is one network.
+Network Trials::with_more_members(Network first, const Trial& trial, const Batches<float>& data) {
+  const Index count = std::min(policy::network::kMostMembers, policy::network::kLargestSize / first.count());
+  Schedule schedule = trainer_.schedule(trial.params, trial.initial, data.n_rows());
+  schedule.rates[kArd] = schedule.rates[kProjection] = 0;
+  std::vector<Network> members(std::max<Index>(count, 1), first);
+  const std::uint64_t seed = study_.random.bits();
+  study_.executor.for_each(count - 1, 1e9, [&](Index i) {
+    Random random(seed + i);
+    Trace trace;
+    // Each starts on other rows, with units as wide as the first's.
+    Network start = first;
+    const Matrix<double> rows = Table(study_.X).gather(random.sample(study_.X.rows(), first.count()));
+    if (rows.rows() == first.count()) start.centers = trainer_.scaling().standardize(rows);
+    std::ranges::fill(start.weights.values(), 0);
+    trainer_.start_tail(start, trial.params);
+    members[i + 1] = adamw(start, study_.loss, data, schedule, random, trace, study_.executor);
+  });
+  std::erase_if(members, std::not_fn(is_sound));
+  return members.empty() ? first : mean_of(members);
+}
+
 LayerChoice Trials::finish(const Trial& trial) {
   constexpr Index kMostCells = 25'000'000, kCellsPerRow = 40;  // a row costs its indices too
   History history = history_;
@@ -227,6 +249,11 @@ LayerChoice Trials::finish(const Trial& trial) {
     schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
     for (double& rate : schedule.rates) rate *= 0.7;
     network = adamw(network, study_.loss, data, schedule, study_.random, trace, study_.executor);
+    if (study_.options.has_scores && !study_.size && trainer_.can_split(trial.params) && !network.normalize) {
+      const Index size = network.count();
+      network = with_more_members(std::move(network), trial, data);
+      for (double& ridge : choice.validation->ridges) ridge *= double(network.count()) / size;
+    }
   }
   if (is_sound(network)) {
     add_stage(choice.history.stages, "final", trace);

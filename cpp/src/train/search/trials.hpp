@@ -48,6 +48,7 @@ class Trials {
  private:
   template <class Train>
   void run(std::vector<Trial>& trials, Train train);
+  Network with_more_members(Network first, const Trial& trial, const Batches<float>& data);
   void record(Trial& trial);
   void add_stage(std::vector<History::Stage>& stages, std::string name, const Trace& trace) const;
   const model::Units& initial_units(Index size);

@@ -90,6 +90,9 @@ struct GapErrors {
 std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::Samples& rows,
                                        const Gaps& gaps, Executor& executor) {
   constexpr Index kSinglesApart = 13;
+  // Nothing holds a fit between two levels either, so a held-out level's error is reached well inside their
+  // gap.
+  constexpr double kWithinLevels = 0.35;
   const Matrix<double> X = rows.features();
   const std::vector<model::Nearest> nearest = model::nearest_units(anchors, X, executor);
   const std::vector<Part> kinds[] = {cluster_parts(anchors, nearest, executor), level_parts(anchors, X)};
@@ -109,7 +112,7 @@ std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::
       folds.push_back({rows.select(outside), rows.select(inside)});
       for (const model::Nearest& each :
            model::nearest_units(some_of(anchors, staying), Table(X).gather(inside), executor))
-        errors[kind].distances.push_back(std::sqrt(each.square));
+        errors[kind].distances.push_back(std::sqrt(each.square) * (kind == 1 ? kWithinLevels : 1));
     }
   }
   const Matrix<double> all = folds.empty() ? Matrix<double>() : gaps.refit(folds);
@@ -125,7 +128,7 @@ std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::
 // The likeliest variogram for the errors in bins of distance. A bin counts by the variance that would cover
 // it, and the refits have a noise of their own, since they saw fewer rows.
 model::Spread fit_variogram(const model::Spread& spread, double radius, const std::vector<double>& distances,
-                            View<const double> residuals) {
+                            View<const double> residuals, bool has_many_gaps) {
   constexpr Index kBins = 8;
   const Index n = residuals.rows;
   std::vector<std::pair<double, double>> rows, bins;
@@ -148,7 +151,8 @@ model::Spread fit_variogram(const model::Spread& spread, double radius, const st
   const double nearest = std::max(noise, bins.front().second);
   double least = HUGE_VAL;
   for (double at_reach = nearest / 100; at_reach < 100; at_reach *= 1.6) {
-    for (const auto& [linear, quadratic, quartic] : kShares) {
+    // Gaps of one width cannot tell the shape, and the steep ones would promise too much of narrower gaps.
+    for (const auto& [linear, quadratic, quartic] : std::span(kShares).first(has_many_gaps ? 5 : 2)) {
       tried.linear = linear * at_reach / reach;
       tried.quadratic = quadratic * at_reach / std::pow(reach, 2);
       tried.quartic = quartic * at_reach / std::pow(reach, 4);
@@ -182,8 +186,9 @@ model::Units place_anchors(const model::Model& model, const data::Samples& rows,
   const double most = std::ranges::max(relevance);
   Matrix<double> sigma(1, d), coordinates = scaling.standardize(X);
   for (Index f = 0; f < d; ++f) {
-    const double weight =
-        std::isnormal(most) && !scaling.is_constant[f] ? std::max(relevance[f] / most, kLeastRelevance) : 1;
+    const double weight = std::isnormal(most) && !scaling.is_constant[f]
+                              ? std::max({relevance[f] / most, kLeastRelevance, 1.0 / d})
+                              : 1;
     sigma(0, f) = scaling.spread[f] / weight;
     for (Index i = 0; i < X.rows(); ++i)
       coordinates(i, f) = std::clamp(weight * coordinates(i, f), -kFarOut, kFarOut);
@@ -228,7 +233,8 @@ void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const 
     for (const auto& [distances, residuals] : errors) {
       if (distances.empty() || spread.deviation == 0) continue;
       const model::Spread fitted =
-          fit_variogram(spread, uncertainty.radius, distances, residuals.view().col_range(o, 1));
+          fit_variogram(spread, uncertainty.radius, distances, residuals.view().col_range(o, 1),
+                        &distances == &errors[0].distances);
       for (const auto term : {&model::Spread::linear, &model::Spread::quadratic, &model::Spread::quartic})
         spread.*term = std::max(spread.*term, fitted.*term);
     }
