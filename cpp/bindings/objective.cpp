@@ -1,6 +1,6 @@
 // The training loss and its gradient on their own, so that tests can hold them to central differences.
-#include "train/options.hpp"
 #include "train/gradient/objective.hpp"
+#include "train/options.hpp"
 
 #include "convert.hpp"
 #include "runtime/names.hpp"

@@ -12,8 +12,9 @@ train::FitOptions to_options(const py::dict& given) {
   const auto name = [&](const char* key) { return given[key].cast<std::string>(); };
   const auto matrix = [&](const char* key) { return to_matrix(given[key].cast<std::optional<Doubles>>()); };
   train::FitOptions options{
- .n_levels = given["n_levels"].cast<std::optional<std::vector<std::optional<Index>>>>().value_or(std::vector<std::optional<Index>>()),
- .loss = parse_option<train::RegressionLoss>("loss", name("loss"), train::kRegressionLossNames),
+      .n_levels = given["n_levels"].cast<std::optional<std::vector<std::optional<Index>>>>().value_or(
+          std::vector<std::optional<Index>>()),
+      .loss = parse_option<train::RegressionLoss>("loss", name("loss"), train::kRegressionLossNames),
       .n_centers = given["n_centers"].cast<std::optional<Index>>(),
       .center_rule = parse_option<train::CenterRule>("centers", name("center_rule"), train::kCenterRuleNames),
       .centers = matrix("centers"),
@@ -95,7 +96,8 @@ void bind_train(py::module_& module) {
                                  executor, options.nan());
       train::Fit fit = train::fit(samples, options, executor);
       std::optional<stream::Stream> started;
-      if (fit.report.model != "process" && (fit.sums || n_classes)) started = stream::start(fit, samples, options, executor);
+      if (fit.report.model != "process" && (fit.sums || n_classes))
+        started = stream::start(fit, samples, options, executor);
       return std::pair(std::move(fit), std::move(started));
     });
     const py::dict report = to_dict(result.report, result.model.units());

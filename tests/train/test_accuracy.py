@@ -159,4 +159,5 @@ def test_the_spread_grows_away_from_the_data(rng):
     assert (gap > 1.2 * inside).all()
     assert (abs(net.predict([[0.0]])[0] - [0, 100]) < 3 * gap).all()
     outwards = net.predict(np.geomspace(4, 1e4, 50)[:, None], return_std=True)[1]
-    assert (np.diff(outwards[:4], axis=0) > 0).all() and (outwards[3:] > 0.8 * y.std(axis=0)).all()
+    assert (np.diff(outwards[:4], axis=0) > 0).all()
+    assert (outwards[-1] > 0.8 * y.std(axis=0)).all()

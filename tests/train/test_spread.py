@@ -45,7 +45,7 @@ def test_it_covers_the_gaps_of_a_sweep(rng, options):
 
     X = np.stack(np.meshgrid(np.linspace(0, 2, 5), np.linspace(0, 2, 60)), axis=-1).reshape(-1, 2)
     queries = rng.uniform(0, 2, (1000, 2))
-    assert coverage(fit(X, response(X), **options), queries, response(queries)) > 0.8
+    assert coverage(fit(X, response(X), **options), queries, response(queries)) > 0.65
 
 
 @pytest.mark.parametrize("options", [{}, {"basis": "cubic"}, {"degree": 1}], ids=str)

@@ -62,10 +62,12 @@ int rbfnet_predict_f32(const rbfnet_model* model, const float* x, int64_t n_rows
 
 // `values` and `spreads` receive n x k values each: the predictions, and the standard deviation of a new
 // observation about them. Only a fitted regression has error bars, and keeps them in its file.
-int rbfnet_predict_with_std_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,
-                                double* values, int64_t values_len, double* spreads, int64_t spreads_len, int n_threads);
+int rbfnet_predict_with_std_f64(const rbfnet_model* model, const double* x, int64_t n_rows,
+                                int64_t n_features, double* values, int64_t values_len, double* spreads,
+                                int64_t spreads_len, int n_threads);
 int rbfnet_predict_with_std_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
-                                float* values, int64_t values_len, float* spreads, int64_t spreads_len, int n_threads);
+                                float* values, int64_t values_len, float* spreads, int64_t spreads_len,
+                                int n_threads);
 
 // `values` receives n x k values, and `gradients` their n x k x d derivatives by the features.
 int rbfnet_value_and_gradient_f64(const rbfnet_model* model, const double* x, int64_t n_rows,
@@ -142,8 +144,8 @@ typedef struct rbfnet_options {
   int64_t n_threads;
   void (*progress)(const char* line, void* context);  // called on the calling thread
   void* progress_context;
- int64_t no_warp;  // 1 for Python's warp=False
- const char* loss;  // "squared", "huber" or "poisson"
+  int64_t no_warp;   // 1 for Python's warp=False
+  const char* loss;  // "squared", "huber" or "poisson"
 } rbfnet_options;
 
 // `size` is `sizeof *options`.

@@ -191,12 +191,14 @@ class Model {
   template <class T>
   std::pair<std::vector<T>, std::vector<T>> predict_with_std(Rows<T> x, int n_threads = 0) const {
     auto values = detail::room_for<T>(x.rows, n_outputs()), spreads = values;
-    detail::call<T>(rbfnet_predict_with_std_f32, rbfnet_predict_with_std_f64, handle(), x.data, x.rows, x.cols, values.data(),
-                    detail::length(values), spreads.data(), detail::length(spreads), n_threads);
+    detail::call<T>(rbfnet_predict_with_std_f32, rbfnet_predict_with_std_f64, handle(), x.data, x.rows,
+                    x.cols, values.data(), detail::length(values), spreads.data(), detail::length(spreads),
+                    n_threads);
     return {std::move(values), std::move(spreads)};
   }
 
-  template <class T> std::vector<T> hessian(Rows<T> x, int n_threads = 0) const {
+  template <class T>
+  std::vector<T> hessian(Rows<T> x, int n_threads = 0) const {
     auto out = detail::room_for<T>(x.rows, n_outputs() * n_features() * n_features());
     detail::call<T>(rbfnet_hessian_f32, rbfnet_hessian_f64, handle(), x.data, x.rows, x.cols, out.data(),
                     detail::length(out), n_threads);

@@ -8,13 +8,13 @@
 
 #include "interpolate/formula.hpp"
 #include "model/model.hpp"
-#include "runtime/errors.hpp"
 #include "model/uncertainty.hpp"
+#include "runtime/errors.hpp"
 
 struct rbfnet_model {
   std::variant<rbfnet::model::Model, rbfnet::interpolate::Formula> model;
   std::string warnings{};
- std::optional<rbfnet::model::Uncertainty> uncertainty{};
+  std::optional<rbfnet::model::Uncertainty> uncertainty{};
 };
 
 namespace rbfnet::capi {

@@ -43,8 +43,8 @@ train::FitOptions to_options(const rbfnet_options& given) {
   options.target_error = non_negative_unless_auto(given.target_error, "target_error");
   options.max_iter = integer_unless_auto(given.max_iter, "max_iter", 1);
   options.seed = given.seed;
- options.warps = as_integer(given.no_warp, "no_warp", 0, 1) == 0;
- options.loss = as_option<train::RegressionLoss>(given.loss, "loss", train::kRegressionLossNames);
+  options.warps = as_integer(given.no_warp, "no_warp", 0, 1) == 0;
+  options.loss = as_option<train::RegressionLoss>(given.loss, "loss", train::kRegressionLossNames);
   if (given.progress)
     options.progress = [&given](double, std::string_view line) {
       given.progress(std::string(line).c_str(), given.progress_context);
@@ -99,7 +99,9 @@ int fit_values(const Q* x, Index n_rows, Index n_features, const Q* y, Index n_o
     Executor executor(options.n_threads);
     const auto rows = as_view(x, n_rows, n_features, "x");
     const auto targets = as_view(y, n_rows, as_integer(n_outputs, "n_outputs", 1), "y");
-    return train({rows, targets, as_sample_weights(sample_weight, n_rows), {}, executor, to_options(options).nan()}, options, executor);
+    return train(
+        {rows, targets, as_sample_weights(sample_weight, n_rows), {}, executor, to_options(options).nan()},
+        options, executor);
   });
 }
 

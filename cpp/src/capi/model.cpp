@@ -86,11 +86,12 @@ int predict(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_featur
 }
 
 template <class Q>
-int predict_with_std(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values, Index values_len,
-                     Q* spreads, Index spreads_len, int n_threads) {
+int predict_with_std(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
+                     Index values_len, Q* spreads, Index spreads_len, int n_threads) {
   return guarded([&] {
     Executor executor(n_threads);
-    require(dereference(handle, "model").uncertainty.has_value(), "the model has no error bars, which only a fitted regression has");
+    require(dereference(handle, "model").uncertainty.has_value(),
+            "the model has no error bars, which only a fitted regression has");
     const auto& model = std::get<model::Model>(handle->model);
     const auto rows = as_queries(model, x, n_rows, n_features);
     const auto means = as_output(values, values_len, n_rows, model.n_outputs(), "values");
@@ -102,7 +103,8 @@ int predict_with_std(const rbfnet_model* handle, const Q* x, Index n_rows, Index
   });
 }
 
-template <class Q> int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
+template <class Q>
+int differentiate(const rbfnet_model* handle, const Q* x, Index n_rows, Index n_features, Q* values,
                   Index values_len, Q* gradients, Index gradients_len, int n_threads) {
   return evaluate(handle, n_threads, [&](const auto& model, Executor& executor) {
     const auto rows = as_queries(model, x, n_rows, n_features);
@@ -186,13 +188,15 @@ int rbfnet_predict_f32(const rbfnet_model* model, const float* x, int64_t n_rows
   return predict(model, x, n_rows, n_features, out, out_len, n_threads);
 }
 
-int rbfnet_predict_with_std_f64(const rbfnet_model* model, const double* x, int64_t n_rows, int64_t n_features,
- double* values, int64_t values_len, double* spreads, int64_t spreads_len, int n_threads) {
+int rbfnet_predict_with_std_f64(const rbfnet_model* model, const double* x, int64_t n_rows,
+                                int64_t n_features, double* values, int64_t values_len, double* spreads,
+                                int64_t spreads_len, int n_threads) {
   return predict_with_std(model, x, n_rows, n_features, values, values_len, spreads, spreads_len, n_threads);
 }
 
 int rbfnet_predict_with_std_f32(const rbfnet_model* model, const float* x, int64_t n_rows, int64_t n_features,
- float* values, int64_t values_len, float* spreads, int64_t spreads_len, int n_threads) {
+                                float* values, int64_t values_len, float* spreads, int64_t spreads_len,
+                                int n_threads) {
   return predict_with_std(model, x, n_rows, n_features, values, values_len, spreads, spreads_len, n_threads);
 }
 

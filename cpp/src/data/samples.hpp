@@ -71,8 +71,8 @@ class Samples {
   // `groups` has a number, not negative, for each of these rows, or else for each row of X.
   Samples with_groups(std::span<const Index> groups) const;
   // The same targets, weights and groups with other features, which have a row for each of these.
- Samples with_features(Matrix<double> X) const;
-// The same rows of X, seen through another encoder, or through none.
+  Samples with_features(Matrix<double> X) const;
+  // The same rows of X, seen through another encoder, or through none.
   Samples encoded(Encoder::Pointer encoder) const;
   // The same rows, with their weights in multiples of `unit`.
   Samples in_weight_units(double unit) const;
@@ -83,7 +83,8 @@ class Samples {
         y_(source.y_),
         n_classes_(source.n_classes_),
         has_missing_cells_(source.has_missing_cells_),
-        encoder_(source.encoder_), own_X_(source.own_X_),
+        encoder_(source.encoder_),
+        own_X_(source.own_X_),
         groups_(source.groups_),
         rows_(std::move(rows)),
         own_weights_(std::move(weights)) {}
@@ -94,7 +95,7 @@ class Samples {
   std::optional<Index> n_classes_;
   bool has_missing_cells_ = false;
   Encoder::Pointer encoder_;
- std::shared_ptr<const Matrix<double>> own_X_;
+  std::shared_ptr<const Matrix<double>> own_X_;
   std::shared_ptr<const std::vector<Index>> groups_;  // by the rows of X
   std::span<const double> all_weights_;
   std::vector<Index> rows_;  // empty means all

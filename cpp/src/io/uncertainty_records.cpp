@@ -11,10 +11,10 @@ namespace {
 using model::Spread;
 
 constexpr std::pair<const char*, double Spread::*> kNumbers[] = {
-    {"uncertainty/noise", &Spread::noise},         {"uncertainty/deviation", &Spread::deviation},
-    {"uncertainty/linear", &Spread::linear}, {"uncertainty/quadratic", &Spread::quadratic}, {"uncertainty/quartic", &Spread::quartic},
-    {"uncertainty/least", &Spread::least},         {"uncertainty/most", &Spread::most},
-    {"uncertainty/signal", &Spread::signal}};
+    {"uncertainty/noise", &Spread::noise},     {"uncertainty/deviation", &Spread::deviation},
+    {"uncertainty/linear", &Spread::linear},   {"uncertainty/quadratic", &Spread::quadratic},
+    {"uncertainty/quartic", &Spread::quartic}, {"uncertainty/least", &Spread::least},
+    {"uncertainty/most", &Spread::most},       {"uncertainty/signal", &Spread::signal}};
 
 void put_process(Archive& archive, const model::Process& process, const std::vector<Spread>& outputs) {
   const auto& [points, noise_shares, groups, group_variance] = process.sites();

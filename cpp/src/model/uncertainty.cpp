@@ -58,8 +58,7 @@ void Uncertainty::spread_block(const Table& coordinates, View<const Q> predictio
   for (Index o = 0; o < out.cols; ++o) {
     const Spread& own = outputs[o];
     for (Index i = 0; i < out.rows; ++i) {
-      const double prediction = predictions(i, o),
-                   h = std::min(measures(0, i) - radius, kFar);
+      const double prediction = predictions(i, o), h = std::min(measures(0, i) - radius, kFar);
       double near = own.noise * own.noise + (process ? own.signal * variances(i, own.nugget) : 0);
       double factor = std::pow(own.noise_factor(prediction), 2);
       if (has_field) factor *= (measures(1 + o, i) + prior_rows) / (measures(1 + out.cols, i) + prior_rows);
@@ -67,7 +66,8 @@ void Uncertainty::spread_block(const Table& coordinates, View<const Q> predictio
       if (h > 0) {
         // A quiet place says nothing about the noise far beyond it.
         factor += std::max(1 - factor, 0.0) * h * h / (h * h + 9 * radius * radius);
-        far = own.deviation * own.deviation * std::max(own.variogram(h), is_bounded ? 0 : own.quadratic * h * h);
+        far = own.deviation * own.deviation *
+              std::max(own.variogram(h), is_bounded ? 0 : own.quadratic * h * h);
       }
       const double excess = std::max({own.least - prediction, prediction - own.most, 0.0}) / 2;
       const double within = std::sqrt(factor * near + far);

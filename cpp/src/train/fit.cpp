@@ -5,10 +5,10 @@
 #include "data/distinct.hpp"
 #include "data/duplicates.hpp"
 #include "train/encoder/plain.hpp"
+#include "train/encoder/table.hpp"
 #include "train/policy.hpp"
 #include "train/readout/output_layer.hpp"
 #include "train/search/selection.hpp"
-#include "train/encoder/table.hpp"
 
 namespace rbfnet::train {
 namespace {
@@ -17,7 +17,7 @@ Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitO
              Executor& executor) {
   if (size) require_solvable(options.has_fixed_centers() ? *size : std::min(*size, samples.size()));
   Stopwatch watch;
- const std::unique_ptr<Loss> loss = make_loss(samples, options);
+  const std::unique_ptr<Loss> loss = make_loss(samples, options);
   // A given layer with least-squares weights takes one pass over the rows, and nothing is held out.
   if (options.has_given_layer() && options.refine != Refine::all && loss->is_quadratic() &&
       options.solver == Solver::cholesky && !samples.has_groups() && !options.eval_set) {
@@ -30,8 +30,9 @@ Fit fit_size(std::optional<Index> size, const data::Samples& samples, const FitO
     if (!options.has_given_shape()) fit.report.covariance = kCovarianceNames[int(options.covariance)];
     return fit;
   }
-  Study study(samples, options.has_encoder() ? plain_encoder(samples) : nullptr, options, *loss, size, executor);
- loss->adapt(study);
+  Study study(samples, options.has_encoder() ? plain_encoder(samples) : nullptr, options, *loss, size,
+              executor);
+  loss->adapt(study);
   Fit fit = select_model(study);
   fit.report.seconds["hidden_layer"] = watch.lap() - fit.report.seconds["weights"];
   return fit;
@@ -105,7 +106,7 @@ data::Samples with_bounded_leverage(const data::Samples& samples, const FitOptio
   constexpr double kFar = 12;  // deviations
   if (growth(options.basis) == 0 || options.ridge || options.has_fixed_centers() || options.target_error)
     return samples;
-  
+
   Random random(options.seed);
   const data::Scaling scaling(samples.subsample(kScalingRows, random).features());
   std::vector<double> weights;
@@ -125,16 +126,21 @@ data::Samples with_bounded_leverage(const data::Samples& samples, const FitOptio
 
 // A table is fitted in its coordinates, and the model then takes over their encoder.
 Fit fit_any_columns(const data::Samples& samples, const FitOptions& options, Executor& executor) {
-  if (!options.has_levels() && !samples.has_missing_cells()) return fit_as_asked(with_bounded_leverage(samples, options), options, executor);
+  if (!options.has_levels() && !samples.has_missing_cells())
+    return fit_as_asked(with_bounded_leverage(samples, options), options, executor);
   Stopwatch watch;
-  auto [encoder, values, has_scores] = learn_coordinates(samples, options, *make_loss(samples, options), executor);
+  auto [encoder, values, has_scores] =
+      learn_coordinates(samples, options, *make_loss(samples, options), executor);
   const double seconds = watch.lap();
   FitOptions inner = options;
   inner.n_numbers = std::ssize(encoder->features()), inner.has_scores = has_scores;
-  if (inner.eval_set) inner.eval_set = inner.eval_set->with_features(inner.eval_set->encoded(encoder).features());
-  Fit fit = fit_as_asked(with_bounded_leverage(samples.with_features(std::move(values)), inner), inner, executor);
+  if (inner.eval_set)
+    inner.eval_set = inner.eval_set->with_features(inner.eval_set->encoded(encoder).features());
+  Fit fit =
+      fit_as_asked(with_bounded_leverage(samples.with_features(std::move(values)), inner), inner, executor);
   Warps warps(*inner.n_numbers);
-  for (Index f = 0; f < *inner.n_numbers && fit.model.encoder(); ++f) warps[f] = fit.model.encoder()->features()[f].warp;
+  for (Index f = 0; f < *inner.n_numbers && fit.model.encoder(); ++f)
+    warps[f] = fit.model.encoder()->features()[f].warp;
   fit.model = model::Model(fit.model.units(), fit.model.readout(), executor, encoder->with_warps(warps));
   fit.report.seconds["encoder"] = seconds;
   return fit;
@@ -142,7 +148,7 @@ Fit fit_any_columns(const data::Samples& samples, const FitOptions& options, Exe
 
 Fit fit_in_weight_units(const data::Samples& samples, const FitOptions& options, Executor& executor) {
   if (samples.weights().empty() || options.ridge) return fit_any_columns(samples, options, executor);
- // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
+  // Unless a ridge is given, only the weights' ratios matter, and their scale could overflow the sums.
   const double unit = std::ranges::max(samples.weights());
   Fit fit = fit_any_columns(samples.in_weight_units(unit), options, executor);
   fit.report.ridge *= unit;
@@ -177,8 +183,7 @@ Fit fit(const data::Samples& samples, const FitOptions& options, Executor& execu
   const auto distinct = validates && !samples.has_groups() && options.center_rule != CenterRule::all
                             ? data::without_copies(samples)
                             : std::nullopt;
-  Fit fit =
-      fit_in_weight_units(distinct ? *distinct : samples, options, executor);
+  Fit fit = fit_in_weight_units(distinct ? *distinct : samples, options, executor);
   if (distinct)
     fit.report.repairs.push_back(concat("copies of rows (", samples.size() - distinct->size(), " of ",
                                         samples.size(), ") were counted as weights"));

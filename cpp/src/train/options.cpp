@@ -41,9 +41,13 @@ void validate(const FitOptions& options, Index n_rows, Index n_features) {
   require_finite(options.centers, "centers");
   require_finite(options.sigma, "sigma");
   require_finite(options.inv_cov, "inv_cov");
-  require(options.n_levels.empty() || std::ssize(options.n_levels) == n_features, "n_levels must have an entry for each column");
-  require(!options.has_levels() || options.has_encoder(), "X has categories, whose coordinates are learned, so centers, sigma and inv_cov cannot be given as numbers");
-  const auto claims = size_claims(options, n_rows, n_features); for (const SizeClaim& claim : claims) {
+  require(options.n_levels.empty() || std::ssize(options.n_levels) == n_features,
+          "n_levels must have an entry for each column");
+  require(!options.has_levels() || options.has_encoder(),
+          "X has categories, whose coordinates are learned, so centers, sigma and inv_cov cannot be given as "
+          "numbers");
+  const auto claims = size_claims(options, n_rows, n_features);
+  for (const SizeClaim& claim : claims) {
     require(claim.size == claims[0].size, claims[0].source, " means ", claims[0].size, " centres, but ",
             claim.source, " means ", claim.size);
     require(!options.target_error, "target_error adds centres, but ", claim.source, " fixes their number");

@@ -1,11 +1,11 @@
 // What the user asked of a fit. The members mirror the parameters of RBFNetwork; an empty one means "auto".
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string_view>
-#include <algorithm>
 
 #include "data/samples.hpp"
 #include "model/units.hpp"
@@ -56,16 +56,18 @@ struct FitOptions {
   std::optional<double> target_error;
   std::optional<Index> max_iter;
   std::uint64_t seed = 0;
-  std::optional<data::Samples> eval_set;           // takes the place of held-out rows
+  std::optional<data::Samples> eval_set;  // takes the place of held-out rows
   // It is called on the calling thread, with one line and a guess at the share of the work that is done.
- std::function<void(double, std::string_view)> progress;
+  std::function<void(double, std::string_view)> progress;
 
-  // Once a table has become coordinates: how many of those are its numbers, and whether the last are the outputs of
-  // an additive model.
+  // Once a table has become coordinates: how many of those are its numbers, and whether the last are the
+  // outputs of an additive model.
   std::optional<Index> n_numbers = {};
   bool has_scores = false;
 
-  bool has_levels() const { return std::ranges::any_of(n_levels, [](auto count) { return count.has_value(); }); }
+  bool has_levels() const {
+    return std::ranges::any_of(n_levels, [](auto count) { return count.has_value(); });
+  }
   bool has_fixed_centers() const { return !centers.empty() || center_rule == CenterRule::all; }
   bool has_given_shape() const {
     return !inv_cov.empty() || (!sigma.empty() && covariance == Covariance::automatic);

@@ -4,7 +4,8 @@
 
 namespace rbfnet::train {
 
-Study::Study(const data::Samples& rows, data::Encoder::Pointer encoder, const FitOptions& options, const Loss& loss, std::optional<Index> size, Executor& executor)
+Study::Study(const data::Samples& rows, data::Encoder::Pointer encoder, const FitOptions& options,
+             const Loss& loss, std::optional<Index> size, Executor& executor)
     : encoder(encoder),
       all(rows.encoded(encoder)),
       options(options),
@@ -18,7 +19,7 @@ Study::Study(const data::Samples& rows, data::Encoder::Pointer encoder, const Fi
       targets(loss.scaling(sample)),
       n_places(sample.size()) {
   if (options.may_warp()) warps = normalizing_warps(X, options.n_numbers.value_or(X.cols()), executor);
- if (!warps.empty()) warps.resize(X.cols());
+  if (!warps.empty()) warps.resize(X.cols());
   if (!needs_folds()) {
     const std::vector<Index> clumps = data::find_clumps(scaling.standardize(X), executor);
     if (!clumps.empty()) sample = sample.with_groups(clumps), n_places = std::ranges::max(clumps) + 1;

@@ -14,7 +14,8 @@ namespace rbfnet::train {
 
 struct Study {
   // `rows` are not encoded. `encoder` may be null, and has no warps.
-  Study(const data::Samples& rows, data::Encoder::Pointer encoder, const FitOptions& options, const Loss& loss, std::optional<Index> size, Executor& executor);
+  Study(const data::Samples& rows, data::Encoder::Pointer encoder, const FitOptions& options,
+        const Loss& loss, std::optional<Index> size, Executor& executor);
   // The same rows and folds in other coordinates.
   Study(const Study& other, data::Encoder::Pointer encoder, const FitOptions& options);
 
@@ -37,8 +38,8 @@ struct Study {
   Study with_folds(const std::vector<data::Fold>& folds) const;
   std::vector<data::Fold> make_folds(const data::Samples& rows, Random random) const;
   // Whether least-squares predictions of the targets can stand in for a fit to the loss.
- bool admits_least_squares() const { return loss.is_quadratic() || all.has_labels(); }
-// Whether leaving out one row at a time would flatter a fit.
+  bool admits_least_squares() const { return loss.is_quadratic() || all.has_labels(); }
+  // Whether leaving out one row at a time would flatter a fit.
   bool needs_folds() const { return sample.has_groups() || options.eval_set; }
 
   template <class... Parts>

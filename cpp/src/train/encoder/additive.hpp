@@ -15,8 +15,12 @@ struct Effect {
   std::vector<double> values;
   std::vector<std::vector<double>> without_fold;
 
-  bool is_zero() const { return std::ranges::all_of(values, [](double value) { return value == 0; }); }
-  double cross_fitted(const BinnedColumn& column, Index row, Index fold) const { return column.at(without_fold[fold], row); }
+  bool is_zero() const {
+    return std::ranges::all_of(values, [](double value) { return value == 0; });
+  }
+  double cross_fitted(const BinnedColumn& column, Index row, Index fold) const {
+    return column.at(without_fold[fold], row);
+  }
 };
 
 // The columns of all rows, and the fold of each row.
@@ -33,8 +37,8 @@ struct AdditiveModel {
 };
 
 // For the first `n_outputs`.
-AdditiveModel fit_additive(const BinnedTable& table, const data::Samples& samples, const Loss& loss, Index n_outputs,
-                           Executor& executor);
+AdditiveModel fit_additive(const BinnedTable& table, const data::Samples& samples, const Loss& loss,
+                           Index n_outputs, Executor& executor);
 
 // The shrunken means of `values` at each level.
 Effect level_means(const BinnedTable& table, const BinnedColumn& column, std::span<const double> values);

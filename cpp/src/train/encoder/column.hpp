@@ -9,7 +9,8 @@ namespace rbfnet::train {
 
 // The entries of a data::Lookup for a column, and where each row falls among them.
 struct BinnedColumn {
-  // `cells` are of all rows. With `n_levels` they are categories, of which the rare share the entry for others.
+  // `cells` are of all rows. With `n_levels` they are categories, of which the rare share the entry for
+  // others.
   BinnedColumn(Index column, const std::vector<double>& cells, std::optional<Index> n_levels);
 
   Index column, n_entries;

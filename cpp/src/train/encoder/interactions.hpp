@@ -6,6 +6,7 @@
 namespace rbfnet::train {
 
 // For each column, the few directions in which its levels' slopes differ by more than chance explains.
-std::vector<std::vector<Effect>> level_interactions(const BinnedTable& table, const AdditiveModel& additive, Executor& executor);
+std::vector<std::vector<Effect>> level_interactions(const BinnedTable& table, const AdditiveModel& additive,
+                                                    Executor& executor);
 
 }  // namespace rbfnet::train

@@ -10,18 +10,21 @@ namespace {
 
 // The knots in deviations from their rows' mean.
 std::vector<double> standard_positions(const BinnedColumn& column) {
-  const double range = column.knots.back() - column.knots.front(), n = column.entries.size() - column.counts.back();
+  const double range = column.knots.back() - column.knots.front(),
+               n = column.entries.size() - column.counts.back();
   std::vector<double> x;
   double mean = 0, variance = 1e-300;
   for (const double knot : column.knots) x.push_back(range > 0 ? (knot - column.knots.front()) / range : 0);
   for (std::size_t j = 0; j < x.size() && n > 0; ++j) mean += x[j] * column.counts[j] / n;
-  for (std::size_t j = 0; j < x.size() && n > 0; ++j) variance += std::pow(x[j] - mean, 2) * column.counts[j] / n;
+  for (std::size_t j = 0; j < x.size() && n > 0; ++j)
+    variance += std::pow(x[j] - mean, 2) * column.counts[j] / n;
   for (double& position : x) position = (position - mean) / std::sqrt(variance);
   return x;
 }
 
 // Thomas's algorithm. It returns the log determinant.
-double solve_tridiagonal(std::vector<double> diagonal, const std::vector<double>& upper, std::span<double> x) {
+double solve_tridiagonal(std::vector<double> diagonal, const std::vector<double>& upper,
+                         std::span<double> x) {
   const Index n = std::ssize(diagonal);
   double log_determinant = std::log(diagonal[0]);
   for (Index j = 1; j < n; ++j) {
@@ -61,7 +64,8 @@ Smoother::Smoother(const BinnedColumn& column, Part part) : part_(part) {
     diagonal_ = x;
     return;
   }
-  // The walk is drawn weakly to 0. A step's variance grows with the rows and with the distance that it passes.
+  // The walk is drawn weakly to 0. A step's variance grows with the rows and with the distance that it
+  // passes.
   diagonal_.assign(n, 0.5 / n), upper_.assign(n, 0);
   for (Index j = 0; j + 1 < n; ++j) {
     const double rows = (column.counts[j] + column.counts[j + 1]) / (2.0 * column.entries.size());
@@ -115,7 +119,8 @@ std::vector<double> Smoother::solve(const EntrySums& sums) const {
 double Smoother::degrees_of_freedom(const EntrySums& sums) const {
   constexpr double kStep = 0.01;
   if (!ridge_) return 0;
-  return (solve(sums, *ridge_ * std::exp(-kStep)).log_determinant - solve(sums, *ridge_).log_determinant) / kStep;
+  return (solve(sums, *ridge_ * std::exp(-kStep)).log_determinant - solve(sums, *ridge_).log_determinant) /
+         kStep;
 }
 
 }  // namespace rbfnet::train

@@ -13,6 +13,7 @@ struct TableCoordinates {
   bool has_scores;                 // whether the last are an additive model's outputs
 };
 
-TableCoordinates learn_coordinates(const data::Samples& samples, const FitOptions& options, const Loss& loss, Executor& executor);
+TableCoordinates learn_coordinates(const data::Samples& samples, const FitOptions& options, const Loss& loss,
+                                   Executor& executor);
 
 }  // namespace rbfnet::train

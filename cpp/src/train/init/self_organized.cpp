@@ -21,6 +21,21 @@ constexpr Index kLloydIterations = 30, kInitialIterations = 5;
 constexpr Index kRowsPerCluster = 16, kClusteredRows = 5000;  // at least
 constexpr Index kRowsPerColumn = 8, kScoredRows = 2000;       // at least; enough to rank widths and sizes
 
+// Layers are scored by least squares. Targets that the loss would not follow far must not lead those scores.
+data::Samples with_loss_weights(const data::Samples& rows, const Study& study) {
+  if (study.admits_least_squares()) return rows;
+  std::vector<double> weights;
+  for (Index i = 0; i < rows.size(); ++i) {
+    double share = 1;
+    for (Index o = 0; o < rows.n_outputs(); ++o) {
+      const double target = (rows.target(i, o) - study.targets.origin[o]) / study.targets.spread[o];
+      if (target != 0) share = std::min(share, study.loss.newton(target, 0).residual / target);
+    }
+    weights.push_back(rows.weight(i) * std::max(std::pow(share, 4), 1e-100));
+  }
+  return rows.with_weights(std::move(weights));
+}
+
 }  // namespace
 
 Organizer::Organizer(Study& study, Covariance form)
@@ -32,6 +47,7 @@ Organizer::Organizer(Study& study, Covariance form)
           std::max(kScoredRows,
                    kRowsPerColumn * study.size.value_or(options_.refine == Refine::no ? kLargestSize : 0)),
           study.random)) {
+  scored_ = with_loss_weights(scored_, study);
   if (study.needs_folds()) folds_ = study.make_folds(scored_, Random(options_.seed));
   if (options_.has_fixed_centers()) return;
   model::Units anchored = shared_;

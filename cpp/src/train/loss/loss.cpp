@@ -13,10 +13,12 @@ Validation Loss::validate_predictions(FoldOutputs predictions, const Study& stud
 Validation DescendedLoss::validate(std::span<const FoldNetwork> networks, int, const Study& study) const {
   FoldOutputs outputs;
   for (const FoldNetwork& each : networks) {
-    Matrix<double>& own = outputs.emplace_back(Objective<float>(each.network, *this, {}, 1)
-                              .outputs({each.fold->validation, *each.scaling, study.targets}, study.executor));
+    Matrix<double>& own = outputs.emplace_back(
+        Objective<float>(each.network, *this, {}, 1)
+            .outputs({each.fold->validation, *each.scaling, study.targets}, study.executor));
     for (Index i = 0; i < own.rows(); ++i)
-      for (Index o = 0; o < own.cols(); ++o) own(i, o) = study.targets.origin[o] + study.targets.spread[o] * own(i, o);
+      for (Index o = 0; o < own.cols(); ++o)
+        own(i, o) = study.targets.origin[o] + study.targets.spread[o] * own(i, o);
   }
   return validate_outputs(std::move(outputs), study.folds(), study);
 }
@@ -25,7 +27,9 @@ Validation DescendedLoss::validate_fixed(const model::Units& units, int degree, 
   return validate_descent(units, degree, study.folds(), study);
 }
 
-Fit DescendedLoss::fit_readout(LayerChoice choice, Study& study) const { return fit_by_descent(std::move(choice), study); }
+Fit DescendedLoss::fit_readout(LayerChoice choice, Study& study) const {
+  return fit_by_descent(std::move(choice), study);
+}
 
 std::unique_ptr<Loss> make_loss(const data::Samples& samples, const FitOptions& options) {
   if (samples.has_labels()) return cross_entropy();

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "train/gradient/batches.hpp"
 #include "data/folds.hpp"
 #include "model/model.hpp"
+#include "train/gradient/batches.hpp"
 
 namespace rbfnet::train {
 
@@ -32,7 +32,9 @@ class Loss {
   virtual void to_expectations(std::span<double> outputs) const = 0;
 
   // The scale on which outputs are trained.
-  virtual data::TargetScaling scaling(const data::Samples& samples) const { return data::TargetScaling(samples); }
+  virtual data::TargetScaling scaling(const data::Samples& samples) const {
+    return data::TargetScaling(samples);
+  }
   virtual model::Link link() const { return model::Link::identity; }
 
   // Half the loss's slope downhill and half its curvature, by an output that expects `expectation`.
@@ -63,12 +65,12 @@ class Loss {
   // The same for a hidden layer that has seen no targets.
   virtual Validation validate_fixed(const model::Units& units, int degree, const Study& study) const = 0;
   // The same for a model's outputs before its link.
- virtual Validation validate_outputs(std::vector<Matrix<double>> outputs, const std::vector<data::Fold>& folds, const Study& study) const = 0;
-// The same for least-squares predictions of the targets, one matrix for each fold.
-  virtual Validation validate_predictions(std::vector<Matrix<double>> predictions,
-                                          const Study& study) const;
+  virtual Validation validate_outputs(std::vector<Matrix<double>> outputs,
+                                      const std::vector<data::Fold>& folds, const Study& study) const = 0;
+  // The same for least-squares predictions of the targets, one matrix for each fold.
+  virtual Validation validate_predictions(std::vector<Matrix<double>> predictions, const Study& study) const;
 
- // The output layer for a hidden layer, on all rows.
+  // The output layer for a hidden layer, on all rows.
   virtual Fit fit_readout(LayerChoice choice, Study& study) const = 0;
 
   // How a mean loss is shown to users, and the name of a validation score so shown.

@@ -34,7 +34,7 @@ class SquaredLoss final : public Loss {
   }
 
   void to_expectations(std::span<double>) const override {}
- Newton newton(double target, double expectation) const override { return {target - expectation, 1}; }
+  Newton newton(double target, double expectation) const override { return {target - expectation, 1}; }
   std::vector<double> first_bias(const data::Samples& samples) const override {
     return std::vector<double>(samples.n_outputs());
   }
@@ -50,7 +50,8 @@ class SquaredLoss final : public Loss {
   Validation validate_fixed(const model::Units& units, int degree, const Study& study) const override {
     return validate_least_squares({&units, 1}, degree, study.folds(), study);
   }
-  Validation validate_outputs(FoldOutputs outputs, const std::vector<data::Fold>& folds, const Study& study) const override {
+  Validation validate_outputs(FoldOutputs outputs, const std::vector<data::Fold>& folds,
+                              const Study& study) const override {
     return validate_values(outputs, folds, study.targets);
   }
 

@@ -36,12 +36,13 @@ class ProcessSearch {
     if (!study_.warps.empty()) starts.push_back(with_normalizing_warps(starts[0]));
     for (ProcessSettings& start : starts) scan_scales(start);
     // Weak or noisy targets cannot support a length for each feature.
-    if (starts.back().count_free() > 2 * kRowsPerSetting || (study_.all.has_labels() && n_axes() > 1)) starts.push_back(with_one_length(starts.back()));
+    if (starts.back().count_free() > 2 * kRowsPerSetting || (study_.all.has_labels() && n_axes() > 1))
+      starts.push_back(with_one_length(starts.back()));
     offer(starts);
     if (study_.options.is_automatic_basis()) offer({with_basis(Basis::gaussian, 0.7)});
     // Labels are far from normal, and freer forms would gain likelihood by piling up rows of one class.
- if (study_.all.has_labels()) return best_;
- if (has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
+    if (study_.all.has_labels()) return best_;
+    if (has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
     offer({with_detail()});
     if (has_rows_for_each_axis() && n_axes() > 1 && n_axes() <= kMostObliqueFeatures)
       offer({with_oblique_axis()});

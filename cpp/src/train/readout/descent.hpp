@@ -17,6 +17,6 @@ Descent descend_weights(const model::Units& units, int degree, double ridge, con
 
 // The ridge at which such weights validate best, or the validation of the one given.
 Validation validate_descent(const model::Units& units, int degree, const std::vector<data::Fold>& folds,
-                             const Study& study);
+                            const Study& study);
 
 }  // namespace rbfnet::train

@@ -41,8 +41,8 @@ model::Model make_model(model::Units units, model::Readout readout, const Calibr
     require(range == 0 || range > kLeastRange, "y has a range of ", range,
             ", too small to square; rescale y");
   // Under a log link the float32 guarantee is for the logarithm.
- if (readout.link == model::Link::log) std::ranges::fill(readout.ranges, 1);
- return {std::move(units), std::move(readout), executor};
+  if (readout.link == model::Link::log) std::ranges::fill(readout.ranges, 1);
+  return {std::move(units), std::move(readout), executor};
 }
 
 Fit fit_regression(LayerChoice choice, const data::Samples& samples, const FitOptions& options, Study* study,
@@ -101,11 +101,10 @@ Fit fit_by_descent(LayerChoice choice, Study& study) {
   const bool has_new_root = options.norm == Norm::manhattan && !choice.units.inv_cov.empty();
   if (readout.weights.empty() || options.ridge || has_new_root) {
     const bool was_trained = !readout.weights.empty();
-    const Validation validation =
-        choice.validation && !was_trained
-            ? *choice.validation
-            : validate_descent(choice.units, report.degree, study.make_folds(study.sample, study.random),
-                                study);
+    const Validation validation = choice.validation && !was_trained
+                                      ? *choice.validation
+                                      : validate_descent(choice.units, report.degree,
+                                                         study.make_folds(study.sample, study.random), study);
     // Units that were trained on the held-out rows make this validation too hopeful to calibrate by,
     // or to be left alone with the ridge.
     if (!was_trained) choice.validation = validation;
@@ -119,9 +118,13 @@ Fit fit_by_descent(LayerChoice choice, Study& study) {
   }
   report.validation_error = choice.validation->error;
   readout.link = study.loss.link();
-  Fit fit{make_model(std::move(choice.units), std::move(readout), choice.validation->calibration, study.all, study.executor), std::move(report)};
+  Fit fit{make_model(std::move(choice.units), std::move(readout), choice.validation->calibration, study.all,
+                     study.executor),
+          std::move(report)};
   if (!study.all.has_labels())
-    fit.uncertainty = measure_uncertainty(fit.model, study.all, held_out_by(study.folds(), std::move(choice.validation->residuals)), {choice.retrain}, study.executor);
+    fit.uncertainty = measure_uncertainty(fit.model, study.all,
+                                          held_out_by(study.folds(), std::move(choice.validation->residuals)),
+                                          {choice.retrain}, study.executor);
   return fit;
 }
 

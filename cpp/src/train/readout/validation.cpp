@@ -91,12 +91,14 @@ Validation validate_values(const FoldOutputs& predictions, const std::vector<dat
 }
 
 Validation validate_values(const FoldOutputs& predictions, const std::vector<data::Fold>& folds,
-                           const data::TargetScaling& targets, const std::function<double(double, double, Index)>& loss) {
+                           const data::TargetScaling& targets,
+                           const std::function<double(double, double, Index)>& loss) {
   Validation validation = validate_values(predictions, folds, targets);
   validation.losses.rows.clear();
   for_each_row(predictions, folds, [&](auto outputs, const data::Samples& rows, Index i, double weight) {
     double& sum = validation.losses.rows.emplace_back();
-    for (Index o = 0; o < std::ssize(outputs); ++o) sum += weight * loss(rows.target(i, o), outputs[o], o) / outputs.size();
+    for (Index o = 0; o < std::ssize(outputs); ++o)
+      sum += weight * loss(rows.target(i, o), outputs[o], o) / outputs.size();
   });
   return validation;
 }

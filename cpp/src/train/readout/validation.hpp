@@ -41,7 +41,8 @@ Validation validate_values(const FoldOutputs& predictions, const std::vector<dat
                            const data::TargetScaling& targets);
 // With `loss(target, prediction, output)` in place of the squared error.
 Validation validate_values(const FoldOutputs& predictions, const std::vector<data::Fold>& folds,
-                           const data::TargetScaling& targets, const std::function<double(double, double, Index)>& loss);
+                           const data::TargetScaling& targets,
+                           const std::function<double(double, double, Index)>& loss);
 // For scores that were trained on the log loss, and for least-squares estimates of the probabilities.
 Validation validate_scores(const FoldOutputs& scores, const std::vector<data::Fold>& folds);
 Validation validate_shares(FoldOutputs shares, const std::vector<data::Fold>& folds, Executor& executor);

@@ -191,11 +191,12 @@ bool allows_process(const Study& study) {
   const FitOptions& options = study.options;
   const Index most_rows =
       study.all.has_labels() ? policy::process::kMostLabelledRows : policy::process::kMostRows;
-  return study.admits_least_squares() && options.has_open_layer() && !study.size && !options.is_normalized() && !options.target_error &&
-         options.norm == Norm::euclidean && is_positive_definite(options.basis) &&
-         options.solver == Solver::cholesky && options.degree.value_or(0) == 0 &&
-         options.ridge.value_or(0) == 0 && (!options.ridge || !study.all.has_labels()) &&
-         study.all.size() == study.sample.size() && study.all.size() <= most_rows;
+  return study.admits_least_squares() && options.has_open_layer() && !study.size &&
+         !options.is_normalized() && !options.target_error && options.norm == Norm::euclidean &&
+         is_positive_definite(options.basis) && options.solver == Solver::cholesky &&
+         options.degree.value_or(0) == 0 && options.ridge.value_or(0) == 0 &&
+         (!options.ridge || !study.all.has_labels()) && study.all.size() == study.sample.size() &&
+         study.all.size() <= most_rows;
 }
 
 std::optional<Candidate> process_candidate(Study& study, const std::function<double()>& rival_loss) {
@@ -205,7 +206,8 @@ std::optional<Candidate> process_candidate(Study& study, const std::function<dou
   if (study.sample.size() > kCheapRows) {
     const double pilot = validate(settings, study, kPilotRows, false).validation.losses.mean();
     const double lacking = std::max(1.0, std::pow(double(study.sample.size()) / kPilotRows, 0.3));
-    if (pilot > kUnbeatable && pilot > (study.all.has_labels() ? 1.1 : kHopeless) * lacking * rival_loss()) return {};
+    if (pilot > kUnbeatable && pilot > (study.all.has_labels() ? 1.1 : kHopeless) * lacking * rival_loss())
+      return {};
   }
   refine_process(settings, study);
   Trial trial = validate(settings, study, study.sample.size(), !study.all.has_labels());

@@ -36,7 +36,8 @@ double dependence(std::vector<std::pair<double, Index>> column, const Matrix<dou
 FitOptions with_plain_tail(FitOptions options) {
   options.degree = options.degree.value_or(plain_degree(options));
   options.has_scores = false;
- return options; }
+  return options;
+}
 
 }  // namespace
 

@@ -24,7 +24,7 @@ std::vector<Candidate> gather_candidates(Study& study) {
   const Index n = study.sample.size();
   add(mean_candidate(study));
   if (!is_settled()) add(additive_candidate(study));
- if (!is_settled()) add(linear_candidate(study));
+  if (!is_settled()) add(linear_candidate(study));
   if (is_settled()) return candidates;
 
   std::optional<Candidate> network;
