@@ -51,11 +51,11 @@ def test_any_numeric_type_gives_the_fit_of_its_values(stored_as, rng):
     np.testing.assert_array_equal(net.fit(stored, stored[:, 0]).weights_, expected)
 
 
-def test_a_nan_far_down_a_converted_array_is_named_by_its_row():
+def test_an_infinity_far_down_a_converted_array_is_named_by_its_row():
     X = np.zeros((700_000, 2), np.float16)
     X[::2] = 1
     net, classifier = RBFNetwork(2).fit(X[:9], X[:9, 0]), RBFClassifier(2).fit(X[:9], X[:9, 0])
-    X[600_001, 1] = np.nan
+    X[600_001, 1] = np.inf
     for call in net.predict, classifier.predict, lambda X: net.fit(X, X[:, 0]):
-        with pytest.raises(ValueError, match="NaN in row 600001, column 1"):
+        with pytest.raises(ValueError, match="infinity in row 600001, column 1"):
             call(X)

@@ -151,8 +151,7 @@ model::Units Organizer::organize_any_size(double needed_gain) const {
   for (Index size = kSmallestSize, failures = 0; size <= kLargestSize && failures < patience; size *= 2) {
     last = organize(size, size == kSmallestSize ? nullptr : &last);
     if (std::isinf(last.error)) last.error = error_of(last.units);
-    study_.say("self-organised, ", last.units.count(), " centres: leave-one-out RMSE ",
-               std::sqrt(last.error / scored_.n_outputs()));
+    study_.say("placed ", last.units.count(), " centres");
     // While little has been learned in few features, the target may just be finer than the network.
     const bool may_be_finer = best.error > 0.3 * study_.targets.total_variance() && study_.X.cols() <= 3 &&
                               4 * size < scored_.size();

@@ -67,7 +67,7 @@ class ProcessSearch {
                  kCostPerSetting * forms[i].count_free();
     });
     for (std::size_t i = 0; i < forms.size(); ++i) {
-      study_.say(forms[i].describe(), ": −log evidence ", costs[i]);
+      study_.say("tried a ", forms[i].describe());
       if (best_.axes.empty() || costs[i] < least_) best_ = forms[i], least_ = costs[i];
     }
   }

@@ -63,8 +63,10 @@ Fit fit_regression(LayerChoice choice, const data::Samples& samples, const FitOp
   if (options.solver == Solver::cholesky) {
     const std::vector<double> ridges =
         validation && !options.ridge ? validation->ridges : std::vector(samples.n_outputs(), ridge);
+    const lstsq::Design design = problem.regressors().design(samples);
+    // Refinement on the rows would undo the prior on a table's slopes.
     lstsq::LeastSquares solution =
-        solve_with_ridges(problem.regressors().design(samples), problem.equations(), ridges, executor);
+        solve_with_ridges(options.n_numbers ? nullptr : &design, problem.equations(), ridges, executor);
     readout = problem.regressors().readout(solution.coefficients);
     report.describe(solution);
     r_factor = std::move(solution.root);

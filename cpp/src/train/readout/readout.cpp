@@ -139,6 +139,12 @@ void require_squarable(bool is_squarable) {
   require(is_squarable, "the activations or the targets are too large to square; rescale X, sigma or y");
 }
 
+void restrain_slopes(lstsq::NormalEquations& equations) {
+  constexpr double kPriorRows = 0.3;
+  for (Index j = equations.gram.rows() - equations.n_unpenalized + 1; j < equations.gram.rows(); ++j)
+    equations.gram(j, j) *= 1 + kPriorRows / equations.n_rows;
+}
+
 void absorb_bias(model::Readout& readout) {
   for (Index j = 0; j < readout.weights.rows(); ++j)
     for (Index o = 0; o < readout.weights.cols(); ++o) readout.weights(j, o) += readout.bias[o];
@@ -172,6 +178,7 @@ ReadoutProblem::ReadoutProblem(const model::Units& units, const data::Samples& s
                   !options.ridge, samples, executor),
       equations_(lstsq::normal_equations(regressors_.design(samples), executor)) {
   require_squarable(equations_.is_finite());
+  if (options.n_numbers) restrain_slopes(equations_);
   // Where widths are still to be compared, a ridge lost in rounding would leave only the narrowest with a
   // score.
   if (ridge && !options.has_given_layer()) given_ridge_ = std::max(*ridge, kLeastRidge * mean_unit_square());

@@ -71,6 +71,10 @@ class Regressors {
 // Refuses rows whose normal equations overflow.
 void require_squarable(bool is_squarable);
 
+// A table's learned coordinates are nearly collinear on its common levels. Free slopes could cancel there and
+// then throw a rare level far off, so each gets a prior worth a part of one row.
+void restrain_slopes(lstsq::NormalEquations& equations);
+
 // Moves the bias into the weights, which leaves a normalised network's outputs as they are.
 void absorb_bias(model::Readout& readout);
 

@@ -34,9 +34,9 @@ double evidence_cost(const lstsq::NormalEquations& equations, double ridge, doub
 
 }  // namespace
 
-RidgePath::RidgePath(const lstsq::Design& training, const lstsq::Design& held_out, std::vector<double> origin,
-                     std::optional<double> ridge, Executor& executor)
-    : equations_(lstsq::normal_equations(training, executor)),
+RidgePath::RidgePath(lstsq::NormalEquations training, const lstsq::Design& held_out,
+                     std::vector<double> origin, std::optional<double> ridge, Executor& executor)
+    : equations_(std::move(training)),
       weights_(held_out.weights.begin(), held_out.weights.end()),
       origin_(std::move(origin)),
       has_given_ridge_(ridge) {
@@ -55,8 +55,11 @@ RidgePath::RidgePath(const model::Units& units, int degree, const data::Fold& fo
   const Regressors regressors(units, options.is_normalized(),
                               unit_counts(units, fold.training, options, study.executor), degree,
                               !options.ridge, fold.training, study.executor);
-  *this = RidgePath(regressors.design(fold.training), regressors.design(fold.validation),
-                    regressors.target_origin(), options.ridge, study.executor);
+  lstsq::NormalEquations equations =
+      lstsq::normal_equations(regressors.design(fold.training), study.executor);
+  if (options.n_numbers) restrain_slopes(equations);
+  *this = RidgePath(std::move(equations), regressors.design(fold.validation), regressors.target_origin(),
+                    options.ridge, study.executor);
 }
 
 // From a ridge that silences all units, down until every error has clearly turned or precision runs out.
@@ -152,10 +155,12 @@ Validation validate_least_squares(std::span<const model::Units> units, int degre
   return validation;
 }
 
-lstsq::LeastSquares solve_with_ridges(const lstsq::Design& design, const lstsq::NormalEquations& equations,
+lstsq::LeastSquares solve_with_ridges(const lstsq::Design* design, const lstsq::NormalEquations& equations,
                                       std::span<const double> ridges, Executor& executor) {
   const std::set distinct(ridges.begin(), ridges.end());
-  lstsq::LeastSquares solution = lstsq::solve_least_squares(design, equations, *distinct.begin(), executor);
+  lstsq::LeastSquares solution =
+      design ? lstsq::solve_least_squares(*design, equations, *distinct.begin(), executor)
+             : lstsq::solve_least_squares(equations, *distinct.begin(), executor);
   for (const double ridge : distinct | std::views::drop(1)) {
     const Matrix<double> x = lstsq::solve_least_squares(equations, ridge, executor).coefficients;
     for (Index o = 0; o < x.cols(); ++o)

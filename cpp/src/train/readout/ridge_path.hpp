@@ -9,8 +9,8 @@ namespace rbfnet::train {
 class RidgePath {
  public:
   RidgePath() = default;
-  // The designs' targets are those of the samples less `origin`. With a `ridge`, it alone is tried.
-  RidgePath(const lstsq::Design& training, const lstsq::Design& held_out, std::vector<double> origin,
+  // Their targets are those of the samples less `origin`. With a `ridge`, it alone is tried.
+  RidgePath(lstsq::NormalEquations training, const lstsq::Design& held_out, std::vector<double> origin,
             std::optional<double> ridge, Executor& executor);
   RidgePath(const model::Units& units, int degree, const data::Fold& fold, const Study& study);
 
@@ -45,8 +45,8 @@ Validation validate_least_squares(std::span<const model::Units> units, int degre
                                   const std::vector<data::Fold>& folds, const Study& study);
 
 // Each output's coefficients at its own ridge, of which there are few distinct ones. The rest is of the
-// least.
-lstsq::LeastSquares solve_with_ridges(const lstsq::Design& design, const lstsq::NormalEquations& equations,
+// least. Without a `design`, the equations are solved as they stand.
+lstsq::LeastSquares solve_with_ridges(const lstsq::Design* design, const lstsq::NormalEquations& equations,
                                       std::span<const double> ridges, Executor& executor);
 
 }  // namespace rbfnet::train

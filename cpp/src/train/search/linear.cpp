@@ -145,8 +145,8 @@ std::optional<Candidate> linear_candidate(Study& study) {
   std::vector<RidgePath> paths(study.folds().size());
   study.executor.for_each(std::ssize(paths), 20.0 * n * d * (d + 100), [&](Index f) {
     const auto& [training, held_out] = study.folds()[f];
-    paths[f] =
-        RidgePath(plane->design(training), plane->design(held_out), study.targets.mean, {}, study.executor);
+    paths[f] = RidgePath(lstsq::normal_equations(plane->design(training), study.executor),
+                         plane->design(held_out), study.targets.mean, {}, study.executor);
   });
   auto [ridges, predictions] = RidgePath::choose(paths, study.executor);
   if (ridges.empty()) return {};
@@ -159,7 +159,7 @@ std::optional<Candidate> linear_candidate(Study& study) {
     const lstsq::NormalEquations equations = lstsq::normal_equations(design, study.executor);
     require_squarable(equations.is_finite());
     const lstsq::LeastSquares solution =
-        solve_with_ridges(design, equations, validation.ridges, study.executor);
+        solve_with_ridges(&design, equations, validation.ridges, study.executor);
     Report report{.model = "linear", .degree = 1, .ridge = std::ranges::min(validation.ridges)};
     report.describe(solution);
     return with_silent_units(plane->readout(solution.coefficients), std::move(report), validation, study);
