@@ -186,7 +186,7 @@ RBFNET_INLINE Row load_float_row(const float* from) {
 #if XSIMD_WITH_AVX512F
     row.vectors[v] = Wide(_mm512_cvtps_pd(narrow));  // GCC would convert each half apart
 #else
-    row.vectors[v] = Vector<double>::register_type(__builtin_convertvector(narrow, Wide));
+    row.vectors[v] = __builtin_bit_cast(Vector<double>, __builtin_convertvector(narrow, Wide));
 #endif
   });
   return row;
