@@ -169,6 +169,25 @@ model::Spread fit_variogram(const model::Spread& spread, double radius, const st
   return best;
 }
 
+// The noise was measured on rows like these. Where a steep variogram would widen their own bands much, the
+// radius grows to take them in.
+void widen_radius(model::Uncertainty& uncertainty, std::vector<double> distances) {
+  constexpr double kMostLost = 0.02;  // of the mean log score
+  constexpr Index kSteps = 40;
+  std::ranges::sort(distances);
+  const Index n = std::ssize(distances);
+  const auto loss = [&] {
+    double sum = 0;
+    for (const model::Spread& spread : uncertainty.outputs)
+      for (Index step = 1; step <= kSteps && spread.noise > 0; ++step)
+        if (const double h = distances[ceil_div(step * n, kSteps + 1) - 1] - uncertainty.radius; h > 0)
+          sum += std::log1p(std::pow(spread.deviation / spread.noise, 2) * spread.variogram(h)) / 2;
+    return sum / (kSteps * uncertainty.outputs.size());
+  };
+  for (const double share : {0.85, 0.92, 0.96, 0.99})
+    if (loss() > kMostLost) uncertainty.radius = data::quantile(distances, share);
+}
+
 }  // namespace
 
 model::Units place_anchors(const model::Model& model, const data::Samples& rows, Index count,
@@ -210,6 +229,7 @@ model::Units place_anchors(const model::Model& model, const data::Samples& rows,
 
 void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const data::Samples& rows,
               const Gaps& gaps, Executor& executor) {
+  constexpr Index kMostSpatialFeatures = 4;
   constexpr double kInside = 0.75;  // of the rows, whose spread is their noise alone
   constexpr double kReach = 3;      // times the data's RMS radius, at which any model is half in doubt
   const model::Units& anchors = uncertainty.anchors->units();
@@ -239,6 +259,9 @@ void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const 
         spread.*term = std::max(spread.*term, fitted.*term);
     }
   });
+  // In space, queries lie between the rows. In a table they are like the rows.
+  if (X.cols() > kMostSpatialFeatures)
+    widen_radius(uncertainty, {measures.row(0).begin(), measures.row(0).end()});
 }
 
 }  // namespace rbfnet::train
