@@ -42,7 +42,7 @@ def interpolator(ignores, **options):
 
 
 def with_spread(X, y, n):
-    net = rbfnet.RBFNetwork(refine=False, n_threads=n).fit(X, y)
+    net = rbfnet.RBFNetwork(12, sigma="neighbors", refine=False, n_threads=n).fit(X, y)
     return lambda queries: np.column_stack(net.predict(queries, return_std=True))
 
 
