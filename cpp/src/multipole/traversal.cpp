@@ -41,7 +41,7 @@ Traversal::Traversal(const FastSum& sum, const CubeTree& targets, const Charges&
       n_parts_(results.rows / n_outputs_),
       pair_work_(sum.radial_.work() + 2.0 * (results.rows - 1)) {
   // The errors of many pairs and dropped terms add up, and a derivative magnifies those of high degree.
-  constexpr double kMargins[] = {16, 32, 24};
+  constexpr double kMargins[] = {16, 32, 12};
   margin_ = kMargins[sum.root_.n_axes - 1] * (n_parts_ > 1 ? 16 : 1);
 }
 
@@ -91,7 +91,7 @@ void Traversal::start_level(int number) {
 
 // Enough cubes to share each matrix, but not so many points that threads would wait.
 std::vector<Traversal::Task> Traversal::cut_tasks() const {
-  constexpr Index kMostCubes = 64;
+  constexpr Index kMostCubes = 160;
   const Index most_points = std::clamp<Index>(targets_.size() / 16, 256, 8192);
   std::vector<Task> tasks;
   for (Index i = 0, n_points = 0; i < std::ssize(visits_); ++i) {
@@ -132,7 +132,7 @@ double Traversal::direct_work(const Cube& target, const Cube& source) const {
 }
 
 double Traversal::translation_work(const Staircase& stairs) const {
-  constexpr double kSlowdown = 1.8;  // of a staircase, beside a square product
+  constexpr double kSlowdown = 1.6;  // of a staircase, beside a square product
   return n_outputs_ * (kSlowdown * stairs.work + kPairOverhead);
 }
 

@@ -55,10 +55,8 @@ class Residuals {
 
  private:
   Matrix<double> of(const Coefficients& coefficients, const Matrix<double>& values) const {
-    Matrix<double> residuals(values.rows(), values.cols());
     if (!all_finite(coefficients.weights)) return Matrix<double>(values.rows(), values.cols(), HUGE_VAL);
-    direct_sum(sites_.points, spline_, coefficients.weights, executor_)
-        .predict<double>(sites_.points, residuals.view(), executor_);
+    Matrix<double> residuals = sum_at_points(sites_.points, spline_, coefficients.weights, executor_);
     polynomials_.add(sites_.points, coefficients.polynomial, residuals.view(), {}, executor_);
     for (Index i = 0; i < values.rows(); ++i)
       for (Index o = 0; o < values.cols(); ++o)

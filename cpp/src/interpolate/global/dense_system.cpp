@@ -26,8 +26,7 @@ DenseSystem::DenseSystem(SharedSites sites, const Spline& spline, PolynomialBasi
     return;
   }
   const Matrix<double> q(basis_.q.view().transposed());
-  if (!q.empty())
-    direct_sum(sites_->points, spline, q, executor).predict<double>(sites_->points, aq_.view(), executor);
+  if (!q.empty()) aq_ = sum_at_points(sites_->points, spline, q, executor);
   for (Index i = 0; i < q.size(); ++i) aq_.values()[i] += smoothing(i / q.cols()) * q.values()[i];
   if (method == Method::cholesky) factor_by_cholesky(0, executor);
   // Independent rounding errors in a matrix move its eigenvalues by about √n of them.

@@ -1,6 +1,7 @@
 #include "interpolate/global/kernel_sum.hpp"
 
 #include "linalg/product.hpp"
+#include "multipole/direct.hpp"
 
 namespace rbfnet::interpolate {
 
@@ -16,6 +17,23 @@ model::Model direct_sum(const Matrix<double>& points, const Spline& spline, Matr
   const std::vector<double> zeros(weights.cols());
   return model::Model(units_of(points, spline), model::Readout{.weights = std::move(weights), .bias = zeros},
                       executor);
+}
+
+Matrix<double> sum_at_points(const Matrix<double>& points, const Spline& spline,
+                             const Matrix<double>& weights, Executor& executor) {
+  constexpr Index kFewPoints = 300;  // a model of these takes longer to build than to sum
+  const Index n = points.rows(), k = weights.cols();
+  if (n > kFewPoints || points.cols() > kMaxAxes || k > multipole::Charges::kMostOutputs) {
+    Matrix<double> sums(n, k);
+    direct_sum(points, spline, weights, executor).predict<double>(points, sums.view(), executor);
+    return sums;
+  }
+  const Matrix<double> columns(points.view().transposed()), rows(weights.view().transposed());
+  Matrix<double> sums(k, n);
+  const Range all{0, n};
+  multipole::DirectSum(spline.radial(), columns, rows).add({&all, 1}, columns, sums.view());
+  for (double& sum : sums.values()) sum *= spline.kernel.sign;
+  return Matrix<double>(sums.view().transposed());
 }
 
 KernelSum::KernelSum(const Matrix<double>& points, const Spline& spline, const Matrix<double>& weights,

@@ -17,6 +17,10 @@ model::Units units_of(const Matrix<double>& points, const Spline& spline);
 model::Model direct_sum(const Matrix<double>& points, const Spline& spline, Matrix<double> weights,
                         Executor& executor);
 
+// The same at the points themselves.
+Matrix<double> sum_at_points(const Matrix<double>& points, const Spline& spline,
+                             const Matrix<double>& weights, Executor& executor);
+
 class KernelSum {
  public:
   // Without `fast`, every sum is direct. With it, each output is within its tolerance.
