@@ -25,12 +25,12 @@ struct Costs {
   Costs(Index n_sites, Index n_axes, const Spline& spline, Index n_outputs) {
     constexpr Index kAtOnce = multipole::Charges::kMostOutputs;
     const double n = n_sites, term = spline.radial().work() + n_axes;
-    dense = n * n * (n / 5 + 3 * term + 1.5 * round_up(n_outputs, 24));
-    set_up = 2e5 * n;
+    dense = n * n * (n / 4 + 3 * term + 1.5 * round_up(n_outputs, 24));
+    set_up = 1e5 * n;
     const Index some = std::min(n_outputs, kAtOnce);
     double product = n * n * (term + 2 * (some - 1));
-    if (n_axes <= kMaxAxes)
-      product = std::min(product, multipole::FastSum::work(n_sites, n_sites, n_axes, some));
+    product = n_axes <= kMaxAxes ? std::min(product, multipole::FastSum::work(n_sites, n_sites, n_axes, some))
+                                 : 1.6 * product;
     iteration = (product + 5e3 * n * some) * n_outputs / some;
     n_iterations = (n_sites <= kMostExactSites ? 2 : 1) *
                    (n_axes <= kMaxAxes ? 1 + 3.0 * n_axes : std::min(5.0 * n_axes, 50.0));
