@@ -36,7 +36,8 @@ std::vector<Candidate> gather_candidates(Study& study) {
   if (!process ||
       (n >= policy::process::kRowsForNetwork && process->losses.mean() > policy::process::kUnbeatable))
     train_network();
-  if (n > policy::process::kCheapRows) std::swap(process, network);
+  // Clumps and stretches of tracks leave gaps, in which the process is the safer.
+  if (study.n_places > policy::process::kCheapRows) std::swap(process, network);
   add(std::move(process));
   add(std::move(network));
   return candidates;

@@ -103,7 +103,8 @@ std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::
       std::vector<Index> inside, outside, staying, votes(anchors.count());
       // Single groups, held out here and there, show what the refit's error is without a gap.
       for (const Index i : Random(0).permutation(rows.size())) {
-        (part[i] || (rows.has_groups() ? rows.group(i) : i) % kSinglesApart == 1 ? inside : outside).push_back(i);
+        (part[i] || (rows.has_groups() ? rows.group(i) : i) % kSinglesApart == 1 ? inside : outside)
+            .push_back(i);
         votes[nearest[i].unit] += part[i] ? -1 : 1;
       }
       for (Index j = 0; j < anchors.count(); ++j)
