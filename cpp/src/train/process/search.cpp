@@ -36,7 +36,8 @@ class ProcessSearch {
     if (!study_.warps.empty()) starts.push_back(with_normalizing_warps(starts[0]));
     for (ProcessSettings& start : starts) scan_scales(start);
     // Weak or noisy targets cannot support a length for each feature.
-    if (starts.back().count_free() > 2 * kRowsPerSetting || (study_.all.has_labels() && n_axes() > 1))
+    if (starts.back().count_free() > 2 * kRowsPerSetting ||
+        ((study_.all.has_labels() || study_.n_places < study_.sample.size()) && n_axes() > 1))
       starts.push_back(with_one_length(starts.back()));
     offer(starts);
     if (study_.options.is_automatic_basis()) offer({with_basis(Basis::gaussian, 0.7)});
@@ -60,11 +61,14 @@ class ProcessSearch {
 
   // Optimises each, and keeps one that is more likely than the best by enough to pay for its settings.
   void offer(std::vector<ProcessSettings> forms) {
+    // Rows of one clump or stretch repeat their evidence, and say little about the gaps.
+    const double cost_per_setting =
+        kCostPerSetting * std::max(1.0, double(observations_.size()) / study_.n_places);
     std::vector<double> costs(forms.size());
     const Index n_iterations = study_.options.max_iter.value_or(kIterations);
     study_.executor.for_each(std::ssize(forms), 100 * std::pow(observations_.size(), 3), [&](Index i) {
       costs[i] = maximize_evidence(forms[i], observations_, n_iterations, study_.executor) +
-                 kCostPerSetting * forms[i].count_free();
+                 cost_per_setting * forms[i].count_free();
     });
     for (std::size_t i = 0; i < forms.size(); ++i) {
       study_.say("tried a ", forms[i].describe());

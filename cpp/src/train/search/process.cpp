@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "train/policy.hpp"
+#include "train/process/evidence.hpp"
 #include "train/process/observations.hpp"
 #include "train/process/search.hpp"
 #include "train/readout/output_layer.hpp"
@@ -150,6 +151,53 @@ Matrix<double> surprises(const ProcessSettings& settings, const std::vector<data
   return stacked(surprises);
 }
 
+// The posterior's mean variance halfway between random rows, over the targets' variance.
+double doubt_in_gaps(const ProcessSettings& settings, const Study& study) {
+  constexpr Index kProbes = 200;
+  Random random(0);
+  const data::Samples rows =
+      study.sample.subsample(policy::process::kRefinedRows, random).encoded(encoder_for(settings, study));
+  const Matrix<double> X = rows.features();
+  Matrix<double> probes(kProbes, X.cols());
+  for (Index i = 0; i < kProbes; ++i) {
+    const Index a = random.below(X.rows()), b = random.below(X.rows());
+    for (Index f = 0; f < X.cols(); ++f) probes(i, f) = (X(a, f) + X(b, f)) / 2;
+  }
+  const Posterior posterior(settings, rows, study);
+  const Matrix<double> variances = posterior.process.variances(probes, study.executor);
+  double sum = 0;
+  for (const model::Spread& spread : posterior.spreads())
+    for (Index i = 0; i < kProbes && spread.deviation > 0; ++i)
+      sum += spread.signal * variances(i, spread.nugget) / std::pow(spread.deviation, 2);
+  return sum / (kProbes * rows.n_outputs());
+}
+
+// Tracks that are smooth along themselves ask for a smooth basis and a huge variance, under which the
+// function may wander far between them. If the posterior itself expects that, a rougher form with one length
+// is taken.
+ProcessSettings bounded_in_gaps(const ProcessSettings& settings, const Study& study) {
+  constexpr double kMostDoubt = 0.15;
+  if (study.n_places == study.sample.size() || !study.options.is_automatic_basis() ||
+      doubt_in_gaps(settings, study) < kMostDoubt)
+    return settings;
+  ProcessSettings rough = settings;
+  rough.basis = Basis::exponential;
+  rough.has_detail = rough.is_oblique = false;
+  for (Axis& axis : rough.axes) {
+    axis.log_scale = axis.direction = {};
+    axis.is_warped &= !axis.skew.is_free;
+    axis.skew.is_free = axis.log_tail.is_free = false;
+  }
+  rough.log_detail_scale.is_free = rough.log_detail_variance.is_free = false;
+  rough.range_power = {};
+  Random random(0);
+  Observations observations(study.sample.subsample(policy::process::kRefinedRows, random), study.targets,
+                            study.all.has_groups());
+  observations.thin_outputs(policy::process::kMostOutputs);
+  maximize_evidence(rough, observations, policy::process::kIterations, study.executor);
+  return rough;
+}
+
 Fit fit_process(const ProcessSettings& settings, Trial trial, const Study& plain) {
   const Study study(plain, encoder_for(settings, plain), plain.options);
   Executor& executor = study.executor;
@@ -210,6 +258,7 @@ std::optional<Candidate> process_candidate(Study& study, const std::function<dou
       return {};
   }
   refine_process(settings, study);
+  if (study.loss.is_quadratic()) settings = bounded_in_gaps(settings, study);
   Trial trial = validate(settings, study, study.sample.size(), !study.all.has_labels());
   data::Losses losses = trial.validation.losses;
   return Candidate{settings.describe(), study.sample.size() * (1 + settings.has_detail), std::move(losses),

@@ -21,7 +21,7 @@ std::vector<Candidate> gather_candidates(Study& study) {
   const auto is_settled = [&] {
     return !candidates.empty() && candidates.back().losses.mean() < policy::network::kExact;
   };
-  const Index n = study.sample.size();
+
   add(mean_candidate(study));
   if (!is_settled()) add(additive_candidate(study));
   if (!is_settled()) add(linear_candidate(study));
@@ -32,10 +32,12 @@ std::vector<Candidate> gather_candidates(Study& study) {
     if (!network) network = network_candidate(study, !candidates.empty() || allows_process(study));
     return network->losses.mean();
   };
-  std::optional<Candidate> process = process_candidate(study, train_network);
-  if (!process ||
-      (n >= policy::process::kRowsForNetwork && process->losses.mean() > policy::process::kUnbeatable))
-    train_network();
+  // Few rows, clumps or stretches of tracks cannot show what a network does between them.
+  const bool has_rows = study.n_places >= policy::process::kRowsForNetwork;
+  std::optional<Candidate> process =
+      process_candidate(study, [&] { return has_rows ? train_network() : HUGE_VAL; });
+  if (!process || (has_rows && process->losses.mean() > policy::process::kUnbeatable)) train_network();
+
   // Clumps and stretches of tracks leave gaps, in which the process is the safer.
   if (study.n_places > policy::process::kCheapRows) std::swap(process, network);
   add(std::move(process));
