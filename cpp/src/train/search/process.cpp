@@ -121,7 +121,8 @@ Trial validate(const ProcessSettings& settings, const Study& study, Index most_r
         if (with_variances) variances[f] = posterior.process.variances(X, study.executor);
       });
   Trial trial{study.loss.validate_predictions(std::move(predictions), study), {}};
-  for (double& loss : trial.validation.losses.rows) loss *= optimism(settings, study);
+  const double factor = optimism(settings, study);
+  for (double& loss : trial.validation.losses.rows) loss *= factor;
   trial.variances = stacked(variances);
   return trial;
 }
