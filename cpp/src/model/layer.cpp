@@ -30,7 +30,7 @@ Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, 
       norm_(units.norm),
       local_(metric.local),
       form_(form),
-      is_exact_(subtracts_exactly(units, metric, form)),
+      loading_(loading(units, metric, form)),
       origin_(extent.origin.begin(), extent.origin.end()),
       gauge_(extent.gauge.begin(), extent.gauge.end()),
       scales_(metric.scales.begin(), metric.scales.end()),
@@ -43,6 +43,7 @@ Layer<T>::Layer(const Units& units, const Metric& metric, const Extent& extent, 
   std::ranges::transform(metric.factors.values(), factors_.data(), [&](double factor) {
     return T(local_ <= LocalMetric::scalar ? scale * factor * factor : std::sqrt(scale) * factor);
   });
+  if (loading_ == Loading::wide) wide_projection_ = metric.projection, wide_origin_ = extent.origin;
   transform_centers(units.centers);
   if (form == Form::expanded) expand_centers(metric), bound_range(metric, extent);
   if (form == Form::expanded || local_ <= LocalMetric::scalar) put_centers_in_lanes();
@@ -55,7 +56,7 @@ Layer<T>::Layer(const Layer& whole, std::span<const Index> units)
       norm_(whole.norm_),
       local_(whole.local_),
       form_(whole.form_),
-      is_exact_(whole.is_exact_),
+      loading_(whole.loading_),
       squared_range_(whole.squared_range_),
       origin_(whole.origin_),
       scales_(whole.scales_),
@@ -68,11 +69,13 @@ Layer<T>::Layer(const Layer& whole, std::span<const Index> units)
       constants_(select_rows(whole.constants_, units)) {}
 
 template <class T>
-bool Layer<T>::subtracts_exactly(const Units& units, const Metric& metric, Form form) {
+Loading Layer<T>::loading(const Units& units, const Metric& metric, Form form) {
+  if (form == Form::expanded) return Loading::rounded;
+  if (!metric.projection.empty()) return sizeof(T) == 4 ? Loading::wide : Loading::rounded;
   const auto is_power_of_two = [](double x) { return x > 0 && x == std::ldexp(1.0, std::ilogb(x)); };
-  return form == Form::subtracted && metric.projection.empty() &&
-         std::ranges::all_of(metric.scales, is_power_of_two) &&
-         std::ranges::all_of(units.centers.values(), [](double x) { return T(x) == x; });
+  const bool is_exact = std::ranges::all_of(metric.scales, is_power_of_two) &&
+                        std::ranges::all_of(units.centers.values(), [](double x) { return T(x) == x; });
+  return is_exact ? Loading::exact : Loading::rounded;
 }
 
 template <class T>
@@ -84,17 +87,42 @@ void Layer<T>::transform(const T* offsets, T* features) const {
   }
 }
 
+// `panels` has room for a float64 panel of the features, and one of the axes.
+template <class T>
+void Layer<T>::project_in_float64(const Table& rows, T* features, double* panels) const {
+  const Kernels<double>& wide = rbfnet::kernels<double>();
+  const Index d = n_features();
+  double* along = panels + d * wide.lanes;
+  if (rows.rows() < lanes()) std::fill_n(features, rank() * lanes(), T(0));
+  for (Index first = 0; first < rows.rows(); first += wide.lanes) {
+    const Index count = std::min(wide.lanes, rows.rows() - first);
+    if (count < wide.lanes) std::fill_n(panels, d * wide.lanes, 0.0);
+    rows.row_range(first, count).visit([&](auto view) {
+      copy(view.transposed(), View<double>{panels, d, count, wide.lanes});
+    });
+    wide.center(panels, d, count, wide_origin_.data(), wide_origin_.data());
+    wide.product(wide_projection_, panels, wide.lanes, along, wide.lanes, Update::assign);
+    copy(View<const double>{along, rank(), count, wide.lanes},
+         View<T>{features + first, rank(), count, lanes()});
+  }
+}
+
 // Centres go through the same arithmetic as rows, so that a row equal to a centre is at distance 0 exactly.
 template <class T>
 void Layer<T>::transform_centers(const Matrix<double>& centers) {
   Matrix<T> offsets(n_features(), lanes()), features(rank(), lanes());
+  Buffer<double> panels(loading_ == Loading::wide ? spare_rows() * lanes() : 0);
   CancellationPoll poll;
   for (Index first = 0; first < count(); first += lanes(), poll(offsets.size())) {
     const Index width = std::min(lanes(), count() - first);
-    for (Index j = 0; j < width; ++j)
-      for (Index k = 0; k < n_features(); ++k)
-        offsets(k, j) = T(centers(first + j, k) - (is_exact_ ? 0 : origin_[k]));
-    transform(offsets.data(), features.data());
+    if (loading_ != Loading::wide) {
+      for (Index j = 0; j < width; ++j)
+        for (Index k = 0; k < n_features(); ++k)
+          offsets(k, j) = T(centers(first + j, k) - (loading_ == Loading::exact ? 0 : origin_[k]));
+      transform(offsets.data(), features.data());
+    } else {
+      project_in_float64(centers.view().row_range(first, width), features.data(), panels.data());
+    }
     copy(features.view().col_range(0, width).transposed(), centers_.view().row_range(first, width));
   }
 }
@@ -173,7 +201,7 @@ void Layer<T>::put_centers_in_lanes() {
 template <class T>
 RowBlock<T> Layer<T>::block_in(T* memory, Index n_rows) const {
   const auto take = [&](Index rows) { return std::exchange(memory, memory + rows * lanes()); };
-  return {n_rows, take(n_features() + 1), take(depth() + 1), take(2 * rank()), take(kTileCenters), memory};
+  return {n_rows, take(n_features() + 1), take(depth() + 1), take(spare_rows()), take(kTileCenters), memory};
 }
 
 template <class T>
@@ -182,9 +210,11 @@ T Layer<T>::load(const Table& rows, const RowBlock<T>& block) const {
   if (block.n_rows < lanes()) std::fill_n(block.offsets, d * lanes(), T(0));
   rows.visit([&](auto view) { copy(view.transposed(), View<T>{block.offsets, d, block.n_rows, lanes()}); });
   std::fill_n(block.offsets + d * lanes(), lanes(), T(1));
-  if (is_exact_) transform(block.offsets, block.features);
+  if (loading_ == Loading::exact) transform(block.offsets, block.features);
   const T reach = kernels_->center(block.offsets, d, block.n_rows, origin_.data(), gauge_.data());
-  if (!is_exact_) transform(block.offsets, block.features);
+  if (loading_ == Loading::wide)
+    project_in_float64(rows, block.features, reinterpret_cast<double*>(block.spare));
+  if (loading_ == Loading::rounded) transform(block.offsets, block.features);
   if (form_ == Form::expanded) {
     kernels_->lift(block.features, rank(), local_);
     T* length = block.features + rank() * lanes();

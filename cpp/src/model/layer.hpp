@@ -12,6 +12,13 @@ enum class Form {
   subtracted,  // ‖z − c‖²
 };
 
+// How rows and centres reach the distance.
+enum class Loading {
+  rounded,  // moved to the origin and mapped, in the layer's own precision
+  exact,    // unrounded, so that the error of a subtraction is relative to the distance
+  wide,     // projected in float64 first, so that features which cancel along an axis cost no digits
+};
+
 // Centres in a tile: enough to hide a call, and few enough that several tiles stay in L1.
 inline constexpr Index kTileCenters = 96;
 
@@ -25,7 +32,7 @@ struct RowBlock {
   Index n_rows;
   T* offsets;   // x − origin, then a row of ones
   T* features;  // z = S(x − origin), then the terms of the expansion
-  T* spare;     // twice `rank` rows for the kernels' own use
+  T* spare;     // for the kernels' own use
   T* tile;      // kTileCenters rows
   T* extra;     // whatever more the caller asked for
 };
@@ -37,8 +44,7 @@ class Layer {
   // Some of the units of another, for blocks that it has loaded. It has no panels of centres.
   Layer(const Layer& whole, std::span<const Index> units);
 
-  // Whether rows and centres reach the subtraction unrounded, so that the error is relative to the distance.
-  static bool subtracts_exactly(const Units& units, const Metric& metric, Form form);
+  static Loading loading(const Units& units, const Metric& metric, Form form);
 
   const Kernels<T>& kernels() const { return *kernels_; }
   const BasisKernels<T>& basis_kernels() const { return kernels_->bases[int(basis_)]; }
@@ -51,7 +57,7 @@ class Layer {
   Index n_terms() const { return rank() + (form_ == Form::expanded ? quadratic_count(rank(), local_) : 0); }
 
   // Panel rows that a block takes before its `extra`.
-  Index block_size() const { return n_features() + 1 + depth() + 1 + 2 * rank() + kTileCenters; }
+  Index block_size() const { return n_features() + 1 + depth() + 1 + spare_rows() + kTileCenters; }
   RowBlock<T> block_in(T* memory, Index n_rows) const;
 
   // Returns the rows' largest squared reach, or NaN.
@@ -85,7 +91,9 @@ class Layer {
   void measure_row(const RowBlock<T>& block, Index row, T* arguments) const;
 
  private:
+  Index spare_rows() const { return rank() + std::max(rank(), wide_projection_.cols()); }
   void transform(const T* offsets, T* features) const;
+  void project_in_float64(const Table& rows, T* features, double* panels) const;
   void transform_centers(const Matrix<double>& centers);
   void expand_centers(const Metric& metric);
   void put_centers_in_lanes();
@@ -100,10 +108,12 @@ class Layer {
   Norm norm_;
   LocalMetric local_;
   Form form_;
-  bool is_exact_;
+  Loading loading_;
   T squared_range_ = -1;  // rows with ‖z‖² up to this give no Gaussian that underflows
   Buffer<T> origin_, gauge_, scales_, zeros_, ones_;
   Matrix<T> projection_;
+  Matrix<double> wide_projection_;  // this and the origin, for Loading::wide
+  std::vector<double> wide_origin_;
   Matrix<T> centers_;       // S(c − origin), or Sc if exact
   Matrix<T> factors_;       // as Differences takes them
   Matrix<T> coefficients_;  // of the expansion's terms, a row for each centre

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "linalg/symmetric.hpp"
 #include "runtime/errors.hpp"
@@ -101,8 +102,10 @@ Metric::Metric(const Units& units, Executor& executor) {
   const Index m = units.count(), d = units.n_features();
   if (!units.projection.empty()) {
     projection = units.projection;
-    local = LocalMetric::diagonal;
-    factors = units.sigma;
+    const bool is_round = std::ranges::all_of(std::views::iota(Index{0}, m),
+                                              [&](Index j) { return all_equal(units.sigma.row(j)); });
+    local = is_round ? LocalMetric::scalar : LocalMetric::diagonal;
+    factors = is_round ? Matrix<double>(units.sigma.view().col_range(0, 1)) : units.sigma;
     for (double& factor : factors.values()) factor = 1 / factor;
     return;
   }

@@ -71,10 +71,10 @@ PrecisionTiers::PrecisionTiers(const Units& units, const Accuracy& accuracy, Exe
                   2.0 * metric.projection.size() + 32.0 * n_features();
 
   const auto try_tier = [&]<class T>(T, Form form, double tolerance, double reach_so_far) {
-    const bool is_exact = Layer<T>::subtracts_exactly(units, metric, form);
+    const Loading loading = Layer<T>::loading(units, metric, form);
     const double reach = largest_reach(kMaxReach<T>, [&](double reach) {
       executor.checkpoint();
-      const auto errors = unit_errors(units, metric, extent, form, is_exact, reach);
+      const auto errors = unit_errors(units, metric, extent, form, loading, reach);
       return std::numeric_limits<T>::epsilon() * accuracy.error(errors, extent, reach) <= tolerance;
     });
     if (reach > reach_so_far) add_tier<T>(units, metric, extent, form, reach);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/dispatch.hpp"
 
@@ -9,6 +10,8 @@ namespace rbfnet::model {
 namespace {
 
 constexpr double kBasisError = 6;  // the polynomial, the argument's own rounding and the weight's
+
+constexpr double kWidening = 0x1p-27;  // float64's ε over float32's, with room for the subtraction
 
 double square(double x) { return x * x; }
 
@@ -19,7 +22,7 @@ double relative_drift(Index n_terms) { return 0.25 * n_terms / kernels<float>().
 }  // namespace
 
 std::vector<UnitError> unit_errors(const Units& units, const Metric& metric, const Extent& extent, Form form,
-                                   bool is_exact, double reach) {
+                                   Loading loading, double reach) {
   const bool is_local_full = metric.local == LocalMetric::full;
   const double power = growth(units.basis);
   const double chain = std::sqrt(double(is_local_full ? square(metric.rank()) : metric.rank()) + 2);
@@ -32,7 +35,8 @@ std::vector<UnitError> unit_errors(const Units& units, const Metric& metric, con
     // A query near a centre has that centre's reach, unless features cancel in the metric.
     const double near_reach = center.reach + (mixing > 0 ? center.share * reach : 0);
     const double farthest = 1 + center.distance + center.stretch * reach;
-    const double shift = (2 * !is_exact + mixing) * near_reach;
+    const double shift = loading == Loading::wide ? 2 * center.distance + kWidening * mixing * near_reach
+                                                  : (2 * (loading == Loading::rounded) + mixing) * near_reach;
     const double cancellation = square(std::max(center.distance, is_local_full ? near_reach : 0)) + 1;
     const double position = shift + (form == Form::expanded ? steepness * chain * cancellation : 0);
     const double size = power > 0 ? std::pow(farthest, power) * (1 + power * chain / kBasisError) : 1;
@@ -47,12 +51,14 @@ double activation_error(std::span<const UnitError> units) {
 }
 
 double weighted_sum_error(std::span<const UnitError> units, std::span<const double> weights) {
-  double absolute_sum = 0, partial_sum = 0, partial_squares = 0, term_squares = 0;
+  double absolute_sum = 0, tile_sum = 0, total = 0, partial_squares = 0, term_squares = 0;
   std::vector<double> lane_sums(kernels<float>().lanes);
   for (Index j = 0; j < std::ssize(weights); ++j) {
     const double term = weights[j] * units[j].size;
     absolute_sum += std::abs(term);
-    partial_squares += square(partial_sum += term);
+    // Each tile is summed from 0, and then added to the total.
+    partial_squares += square(tile_sum += term);
+    if ((j + 1) % kTileCenters == 0) partial_squares += square(total += std::exchange(tile_sum, 0));
     lane_sums[j % lane_sums.size()] += term;
     term_squares += square(term * (kBasisError + units[j].position));
   }

@@ -19,7 +19,7 @@ struct UnitError {
 };
 
 std::vector<UnitError> unit_errors(const Units& units, const Metric& metric, const Extent& extent, Form form,
-                                   bool is_exact, double reach);
+                                   Loading loading, double reach);
 
 // The largest error of any one activation, relative to max(1, |φ|).
 double activation_error(std::span<const UnitError> units);

@@ -13,6 +13,10 @@ struct Prior {
 inline constexpr double kMargin = 0.5;
 // On so few rows that standard error is itself unsure, and the margin is one more.
 inline constexpr double kUnsureRows = 5;
+// Multiply-adds for one row's prediction that count as cheap: about the time of a thousand small trees.
+inline constexpr double kCheapWork = 12'000;
+// Beyond that, each doubling of the work has to cut the loss by this factor.
+inline constexpr double kPriceOfDoubling = 1.05;
 
 namespace warps {
 // Nats a row by which a warp must make a feature more normal, so that mild skew costs no time at prediction.
@@ -108,17 +112,30 @@ inline constexpr double kDecayStep = 3;
 // Mean squared errors over the targets' variance: under which a linear tail is tried, under which noisy steps
 // limit the fit and L-BFGS takes over, and under which nothing is left to gain.
 inline constexpr double kMostlyLinear = 0.25, kSmooth = 1e-3, kExact = 1e-16;
-// Networks whose mean fits a mixed table, where noise dominates. Together they stay within the largest size.
+// Networks whose mean is the fit. Together they stay within the largest size, and cheap.
 inline constexpr Index kMostMembers = 5;
+// A mixed table's members may be this many times dearer, since noise dominates there and pruning takes most
+// away.
+inline constexpr double kTableWork = 4;
 // Such a table's first trials have this weight decay.
 inline constexpr double kTableDecay = 3;
 // The error in gaps is measured with a network like the chosen one, but up to this size and with this share
 // of steps.
 inline constexpr Index kRetrainedSize = 96;
 inline constexpr double kRetrainedEffort = 0.3;
-// A unit whose squared activations sum to less over the rows is dropped. It would need a huge weight to
-// matter there, and would then dominate elsewhere.
-inline constexpr double kIdle = 1e-3;
 }  // namespace network
+
+namespace pruning {
+// Shares of the loss that may be lost: by any network, and by a dear one through its axes and in all. New
+// rows show about half of it.
+inline constexpr double kFreeMiss = 0.001, kMissOfAxes = 0.01, kMostMiss = 0.03;
+// Multiply-adds that take less time than reading the row.
+inline constexpr double kNegligibleWork = 1000;
+// Rows that output layers are refitted on, and rows that rank the axes.
+inline constexpr Index kLeastRows = 6000, kRowsPerUnit = 16, kRowsToRankAxes = 480;
+// Priors, as shares of the Gram matrix's diagonal: on the units against rounding, and on the tail because a
+// table's coordinates are nearly collinear.
+inline constexpr double kRounding = 1e-10, kTailPrior = 1e-5;
+}  // namespace pruning
 
 }  // namespace rbfnet::train::policy

@@ -17,7 +17,8 @@ Study::Study(const data::Samples& rows, data::Encoder::Pointer encoder, const Fi
       X(sample.features()),
       scaling(X),
       targets(loss.scaling(sample)),
-      n_places(sample.size()) {
+      n_places(sample.size()),
+      n_coordinates(X.cols()) {
   if (options.may_warp()) warps = normalizing_warps(X, options.n_numbers.value_or(X.cols()), executor);
   if (!warps.empty()) warps.resize(X.cols());
   if (!needs_folds()) {
@@ -40,6 +41,7 @@ Study::Study(const Study& other, data::Encoder::Pointer encoder, const FitOption
       scaling(X),
       targets(other.targets),
       n_places(other.n_places),
+      n_coordinates(other.n_coordinates),
       done_(other.done_) {
   for (const data::Fold& fold : other.folds_)
     folds_.push_back({fold.training.encoded(encoder), fold.validation.encoded(encoder)});

@@ -30,8 +30,9 @@ struct Study {
   Matrix<double> X;      // the sample's features
   data::Scaling scaling;
   data::TargetScaling targets;
-  Warps warps;     // those that are worth trying, if any
-  Index n_places;  // the sample's rows, with each clump counted once
+  Warps warps;          // those that are worth trying, if any
+  Index n_places;       // the sample's rows, with each clump counted once
+  Index n_coordinates;  // of the final model, even where only some are studied
 
   const std::vector<data::Fold>& folds() const { return folds_; }
   // A copy that says nothing, with other folds of its rows.

@@ -213,17 +213,21 @@ class RBFClassifier(Network, Classifier, stored_as="RBFClassifier"):
         state = self._fitted()
         rows = self._queries(X, state, as_numbers)
         scores = self._finite_scores(rows, state)
+        # With a class in each row, NumPy's loops run along the long axis.
         if scores.ndim == 1:
-            scores = np.column_stack([np.zeros_like(scores), scores])[:, : len(state["classes_"])]
+            by_class = np.array([np.zeros_like(scores), scores][: len(state["classes_"])])
+        else:
+            by_class = scores.T.copy()
         with np.errstate(under="ignore", over="ignore"):  # both mean a probability of 0
-            scores -= scores.max(axis=1, keepdims=True)
-            scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-            return scores.astype(result_type(rows), copy=False)
+            by_class -= by_class.max(axis=0)
+            by_class -= np.log(np.exp(by_class).sum(axis=0))
+            return by_class.T.astype(result_type(rows), order="C")
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each of `classes_`, calibrated on rows held out from training."""
+        logarithms = self.predict_log_proba(X)
         with np.errstate(under="ignore"):
-            return np.exp(self.predict_log_proba(X))
+            return np.exp(logarithms, out=logarithms)
 
     def _restore_own(self, archive: _core.Archive, n_outputs: int) -> None:
         self._require_class_outputs(score_shape)

@@ -7,6 +7,7 @@
 #include "data/order.hpp"
 #include "train/init/covariance.hpp"
 #include "train/init/widths.hpp"
+#include "train/policy.hpp"
 #include "train/readout/readout.hpp"
 
 namespace rbfnet::train {
@@ -128,6 +129,11 @@ Trainer::Trainer(const Study& study)
 Index Trainer::projection_rank() const {
   const Index d = study_.X.cols();
   return d <= kMaxFullRank || study_.options.norm == Norm::manhattan ? d : kLowRank;
+}
+
+bool Trainer::fits_own_axes(Index size) const {
+  return study_.options.norm == Norm::euclidean &&
+         size * std::pow(study_.n_coordinates, 2.0) <= policy::network::kMaxMatrixCells;
 }
 
 void Trainer::prepare_projection() {

@@ -40,11 +40,13 @@ class Trainer {
 
   Network start(const model::Units& initial, const Hyperparameters& params) const;
   void start_tail(Network& network, const Hyperparameters& params) const;
-  // Whether a larger network can start from a smaller one, which it can if nothing ties it to its initial.
-  bool can_split(const Hyperparameters& params) const {
-    return params.moves_units && free_[kCenters] && free_[kArd] && free_[kScales] &&
-           study_.options.normalize != Normalize::counts;
+  // Whether units can be added or dropped, which they can if nothing ties them to the initial ones.
+  bool can_reshape() const {
+    return free_[kCenters] && free_[kArd] && free_[kScales] && study_.options.normalize != Normalize::counts;
   }
+  bool can_split(const Hyperparameters& params) const { return params.moves_units && can_reshape(); }
+  // Whether so many units may have widths of their own along shared axes.
+  bool fits_own_axes(Index size) const;
   PerGroup<bool> trained_groups(const Hyperparameters& params) const;
   Schedule schedule(const Hyperparameters& params, const model::Units& initial, Index n_rows) const;
   // The network's units, with whatever was not free taken from the initial, bit for bit.

@@ -110,7 +110,8 @@ std::optional<Candidate> mean_candidate(Study& study) {
     predictions.emplace_back(View<const double>{mean.data(), held_out.size(), std::ssize(mean), 0});
   }
   const Validation validation = study.loss.validate_predictions(std::move(predictions), study);
-  return Candidate{"the mean", 0, validation.losses, study.encoder, [&study, validation] {
+  return Candidate{Candidate::Single{"the mean", 0}, 0, validation.losses, study.encoder,
+                   [&study, validation] {
                      return with_silent_units({{}, data::TargetScaling(study.all).mean},
                                               {.model = "mean", .solver = "cholesky"}, validation, study);
                    }};
@@ -126,7 +127,8 @@ std::optional<Candidate> additive_candidate(Study& study) {
   const Validation validation = study.loss.validate_outputs(std::move(outputs), study.folds(), study);
   model::Readout readout{{}, std::vector<double>(k), Matrix<double>(d, k)};
   for (Index o = 0; o < k; ++o) readout.linear(d - k + o, o) = 1;
-  return Candidate{"the additive model", 0, validation.losses, study.encoder, [&study, readout, validation] {
+  return Candidate{Candidate::Single{"the additive model", 0}, 0, validation.losses, study.encoder,
+                   [&study, readout, validation] {
                      return with_silent_units(readout,
                                               {.model = "additive", .degree = 1, .solver = "backfitting"},
                                               validation, study);
@@ -164,7 +166,7 @@ std::optional<Candidate> linear_candidate(Study& study) {
     report.describe(solution);
     return with_silent_units(plane->readout(solution.coefficients), std::move(report), validation, study);
   };
-  return Candidate{"ridge regression", 0, validation.losses, study.encoder, fit};
+  return Candidate{Candidate::Single{"ridge regression", 0}, 0, validation.losses, study.encoder, fit};
 }
 
 }  // namespace rbfnet::train

@@ -5,6 +5,7 @@
 #include "train/readout/output_layer.hpp"
 #include "train/readout/readout.hpp"
 #include "train/search/candidate.hpp"
+#include "train/search/cost.hpp"
 #include "train/search/supervised.hpp"
 #include "train/search/trials.hpp"
 
@@ -46,15 +47,16 @@ Candidate network_candidate(Study& plain, bool is_compared) {
   std::function<LayerChoice()> finish;
   if (calls_for_supervision(*study)) {
     Supervised layer = supervise(*study);
-    candidate = {"", 0, std::move(layer.losses), study->encoder, {}, std::move(layer.history)};
+    candidate = {std::move(layer.history), layer.work, std::move(layer.losses), study->encoder, {}};
     finish = std::move(layer.finish);
   } else {
     LayerChoice choice = organize(*study, is_compared);
-    candidate = {concat("self-organised, ", choice.units.count(), " centres"),
-                 choice.units.count(),
-                 choice.validation ? choice.validation->losses : data::Losses(),
-                 study->encoder,
-                 {}};
+    candidate = {
+        Candidate::Single{concat("self-organised, ", choice.units.count(), " centres"), choice.units.count()},
+        prediction_work(choice.units, *study),
+        choice.validation ? choice.validation->losses : data::Losses(),
+        study->encoder,
+        {}};
     finish = [choice = std::move(choice)]() mutable { return std::move(choice); };
   }
   candidate.fit = [study, finish = std::move(finish)] {

@@ -7,6 +7,7 @@
 #include "train/process/search.hpp"
 #include "train/readout/output_layer.hpp"
 #include "train/search/candidate.hpp"
+#include "train/search/cost.hpp"
 #include "train/spread/spread.hpp"
 
 namespace rbfnet::train {
@@ -16,6 +17,15 @@ data::Encoder::Pointer encoder_for(const ProcessSettings& settings, const Study&
   Warps warps;
   for (const Axis& axis : settings.axes) warps.push_back(axis.warp());
   return study.encoder->with_warps(warps);
+}
+
+Index count_units(const ProcessSettings& settings, const Study& study) {
+  return study.sample.size() * (1 + settings.has_detail);
+}
+
+double prediction_work(const ProcessSettings& settings, const Study& study) {
+  return count_units(settings, study) * unit_work(settings.basis, study.X.cols() + settings.is_oblique,
+                                                  LocalMetric::scalar, study.all.n_outputs());
 }
 
 // In any number of dimensions.
@@ -255,17 +265,18 @@ std::optional<Candidate> process_candidate(Study& study, const std::function<dou
   if (study.sample.size() > kCheapRows) {
     const double pilot = validate(settings, study, kPilotRows, false).validation.losses.mean();
     const double lacking = std::max(1.0, std::pow(double(study.sample.size()) / kPilotRows, 0.3));
-    if (pilot > kUnbeatable && pilot > (study.all.has_labels() ? 1.1 : kHopeless) * lacking * rival_loss())
+    if (pilot > kUnbeatable && pilot * price_of(prediction_work(settings, study)) >
+                                   (study.all.has_labels() ? 1.1 : kHopeless) * lacking * rival_loss())
       return {};
   }
   refine_process(settings, study);
   if (study.loss.is_quadratic()) settings = bounded_in_gaps(settings, study);
   Trial trial = validate(settings, study, study.sample.size(), !study.all.has_labels());
   data::Losses losses = trial.validation.losses;
-  return Candidate{settings.describe(), study.sample.size() * (1 + settings.has_detail), std::move(losses),
-                   encoder_for(settings, study), [&study, settings, trial = std::move(trial)] {
-                     return fit_process(settings, trial, study);
-                   }};
+  return Candidate{
+      Candidate::Single{settings.describe(), count_units(settings, study)}, prediction_work(settings, study),
+      std::move(losses), encoder_for(settings, study),
+      [&study, settings, trial = std::move(trial)] { return fit_process(settings, trial, study); }};
 }
 
 }  // namespace rbfnet::train

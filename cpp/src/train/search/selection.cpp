@@ -4,17 +4,26 @@
 
 #include "train/policy.hpp"
 #include "train/search/candidate.hpp"
+#include "train/search/cost.hpp"
 
 namespace rbfnet::train {
 namespace {
+
+data::Losses priced_losses(const Candidate& candidate) {
+  data::Losses losses = candidate.losses;
+  const double price = price_of(candidate.work);
+  for (double& loss : losses.rows) loss *= price;
+  return losses;
+}
 
 // From the cheapest to predict with.
 std::vector<Candidate> gather_candidates(Study& study) {
   std::vector<Candidate> candidates;
   const auto add = [&](std::optional<Candidate> candidate) {
     if (!candidate) return;
-    if (!candidate->description.empty() && !candidate->losses.rows.empty())
-      study.say(candidate->description, ": ", study.loss.score_name(), " ", std::setprecision(4),
+    const auto* single = std::get_if<Candidate::Single>(&candidate->record);
+    if (single && !candidate->losses.rows.empty())
+      study.say(single->description, ": ", study.loss.score_name(), " ", std::setprecision(4),
                 study.loss.shown(candidate->losses.mean()));
     candidates.push_back(std::move(*candidate));
   };
@@ -30,7 +39,7 @@ std::vector<Candidate> gather_candidates(Study& study) {
   std::optional<Candidate> network;
   const auto train_network = [&] {
     if (!network) network = network_candidate(study, !candidates.empty() || allows_process(study));
-    return network->losses.mean();
+    return priced_losses(*network).mean();
   };
   // Few rows, clumps or stretches of tracks cannot show what a network does between them.
   const bool has_rows = study.n_places >= policy::process::kRowsForNetwork;
@@ -49,12 +58,13 @@ std::vector<Candidate> gather_candidates(Study& study) {
 History merge_histories(const std::vector<Candidate>& candidates, const Candidate& chosen, History of_fit,
                         const Loss& loss) {
   for (const Candidate& candidate : candidates)
-    if (of_fit.trials.empty()) of_fit = candidate.history;
+    if (const auto* search = std::get_if<History>(&candidate.record); search && of_fit.trials.empty())
+      of_fit = *search;
   for (const Candidate& candidate : candidates) {
-    if (candidate.description.empty() || candidates.size() == 1) continue;
+    const auto* single = std::get_if<Candidate::Single>(&candidate.record);
+    if (!single || candidates.size() == 1) continue;
     if (&candidate == &chosen) of_fit.chosen = std::ssize(of_fit.trials);
-    of_fit.trials.push_back(
-        {candidate.description, candidate.n_centers, loss.shown(candidate.losses.mean())});
+    of_fit.trials.push_back({single->description, single->n_centers, loss.shown(candidate.losses.mean())});
   }
   return of_fit;
 }
@@ -66,10 +76,8 @@ Fit select_model(Study& study) {
   const Candidate* leader = &candidates[0];
   for (const Candidate& next : candidates) {
     // A plane's ridge shrinks it towards the mean anyway.
-    const bool is_plane = next.n_centers == 0 && !next.description.empty();
-    if (next.losses.beat(leader->losses,
-                         is_plane ? 0 : policy::kMargin + policy::kUnsureRows / study.n_places))
-      leader = &next;
+    const double margin = next.work == 0 ? 0 : policy::kMargin + policy::kUnsureRows / study.n_places;
+    if (priced_losses(next).beat(priced_losses(*leader), margin)) leader = &next;
   }
   const Candidate& chosen = *leader;
   Fit fit = chosen.fit();

@@ -7,6 +7,7 @@
 #include "train/policy.hpp"
 #include "train/readout/readout.hpp"
 #include "train/search/candidate.hpp"
+#include "train/search/cost.hpp"
 #include "train/search/screening.hpp"
 #include "train/search/trials.hpp"
 
@@ -28,9 +29,8 @@ Index first_size(const Study& study) {
 // Coordinate search: the form first, on a small network, then the decay, the size and the polish.
 class Search {
  public:
-  // Tries the forms. `n_features` is that of the final network.
-  Search(Study& study, Index n_features)
-      : study_(study), options_(study.options), n_features_(n_features), trials_(study) {
+  // Tries the forms.
+  explicit Search(Study& study) : study_(study), options_(study.options), trials_(study) {
     const Index n = study.sample.size(), size = first_size(study);
     std::vector<Hyperparameters> candidates = forms(size);
     if (size >= kDearSize) {
@@ -73,10 +73,6 @@ class Search {
     return options_.covariance <= Covariance::diagonal || !trials_.trainer().free()[kShapes];
   }
 
-  bool fits_own_axes(Index size) const {
-    return options_.norm == Norm::euclidean && size * std::pow(n_features_, 2.0) <= kMaxMatrixCells;
-  }
-
   // The forms that the options allow, the most promising first.
   std::vector<Hyperparameters> forms(Index size) {
     const Hyperparameters plain{.size = size,
@@ -109,7 +105,7 @@ class Search {
     }
     std::vector<Hyperparameters> candidates{
         form(d <= kMaxLocalFeatures ? LocalMetric::diagonal : LocalMetric::scalar, false)};
-    if (fits_own_axes(2 * size)) candidates.push_back(form(LocalMetric::diagonal, true));
+    if (trials_.trainer().fits_own_axes(2 * size)) candidates.push_back(form(LocalMetric::diagonal, true));
     if (options_.norm == Norm::euclidean || d <= kMaxLocalFeatures)
       candidates.push_back(form(LocalMetric::scalar, true, 2));
     candidates.push_back(stiff(false));
@@ -151,7 +147,7 @@ class Search {
     return trial.networks[0].count() == params.size &&
            2 * params.size <=
                std::min(kLargestSize / (options_.has_scores ? 2 : 1), study_.sample.size() / 3) &&
-           (!has_own_axes || fits_own_axes(2 * params.size));
+           (!has_own_axes || trials_.trainer().fits_own_axes(2 * params.size));
   }
 
   void choose_size() {
@@ -199,7 +195,7 @@ class Search {
 
   Study& study_;
   const FitOptions& options_;
-  Index n_features_;
+
   Trials trials_;
   std::optional<Trial> fixed_, best_;  // the self-organised layer, and the best trained one
   bool is_settled_ = false;
@@ -213,12 +209,12 @@ bool calls_for_supervision(const Study& study) {
 }
 
 Supervised supervise(Study& study) {
-  auto search = std::make_shared<Search>(study, study.X.cols());
+  auto search = std::make_shared<Search>(study);
   std::shared_ptr<NarrowStudy> narrow;
   if (std::vector<Index> features = screen_features(study); !features.empty()) {
     study.say("trying the ", features.size(), " features that matter on their own");
     narrow = std::make_shared<NarrowStudy>(study, std::move(features));
-    auto narrow_search = std::make_shared<Search>(narrow->study(), study.X.cols());
+    auto narrow_search = std::make_shared<Search>(narrow->study());
     // The features were picked with the held-out rows in view, which flatters them a little.
     if (narrow_search->leader().losses().beat(search->leader().losses(), 2)) {
       search = std::move(narrow_search);
@@ -233,7 +229,10 @@ Supervised supervise(Study& study) {
     if (!keeps_estimate(options)) choice.units = express(std::move(choice.units), options);
     return choice;
   };
-  return {search->leader().losses(), search->trials().history(), finish};
+  const Trial& leader = search->leader();
+  const double work =
+      leader.networks.empty() ? prediction_work(leader.initial, study) : prediction_work(leader.networks[0]);
+  return {leader.losses(), work, search->trials().history(), finish};
 }
 
 Validation pilot(Study& study, std::string_view name) {

@@ -12,6 +12,8 @@ bool calls_for_supervision(const Study& study);
 
 struct Supervised {
   data::Losses losses;
+  double work;  // of a prediction
+
   History history;
   std::function<LayerChoice()> finish;  // carries the best trial on to all rows
 };

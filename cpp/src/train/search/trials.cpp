@@ -8,7 +8,9 @@
 #include "train/policy.hpp"
 #include "train/readout/descent.hpp"
 #include "train/readout/readout.hpp"
+#include "train/search/cost.hpp"
 #include "train/search/polish.hpp"
+#include "train/search/pruning.hpp"
 
 namespace rbfnet::train {
 namespace {
@@ -19,26 +21,6 @@ constexpr Index kPolishedRows = 8000;
 Covariance starting_form(const FitOptions& options) {
   return keeps_estimate(options) || options.covariance <= Covariance::spherical ? options.covariance
                                                                                 : Covariance::diagonal;
-}
-
-Network without_idle_units(const Network& network, const model::Units& units, Study& study) {
-  constexpr Index kRowsPerUnit = 24, kRowsAtOnce = 1024;
-  if (growth(network.basis) > 0 || network.normalize) return network;
-  const Matrix<double> X =
-      study.sample.subsample(std::max(kRowsPerUnit * units.count(), 4 * kRowsAtOnce), study.random)
-          .features();
-  const model::Activations activations(units, true, study.executor);
-  std::vector<double> squares(units.count());
-  Matrix<double> values(kRowsAtOnce, units.count());
-  for (Index first = 0; first < X.rows(); first += kRowsAtOnce) {
-    const View<double> block = values.view().row_range(0, std::min(kRowsAtOnce, X.rows() - first));
-    activations.write(Table(X).row_range(first, block.rows), block, false, study.executor);
-    linalg::add_column_squares(block, squares.data());
-  }
-  std::vector<Index> active;
-  for (Index j = 0; j < units.count(); ++j)
-    if (squares[j] >= policy::network::kIdle) active.push_back(j);
-  return active.empty() ? network : select_units(network, active);
 }
 
 void keep_stages(History& history, const Trial& trial) {
@@ -190,10 +172,14 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Hyperparameters&
 
 // The mean of several networks has less variance. They share their map, so that the mean is one network.
 Network Trials::with_more_members(Network first, const Trial& trial, const Batches<float>& data) {
-  const Index count = std::min(policy::network::kMostMembers, policy::network::kLargestSize / first.count());
+  using namespace policy::network;
+  const double most_work = (study_.options.has_scores ? kTableWork : 1) * policy::kCheapWork;
+  const Index count =
+      std::min({kMostMembers, kLargestSize / first.count(), Index(most_work / prediction_work(first))});
+  if (count < 2) return first;
   Schedule schedule = trainer_.schedule(trial.params, trial.initial, data.n_rows());
   schedule.rates[kArd] = schedule.rates[kProjection] = 0;
-  std::vector<Network> members(std::max<Index>(count, 1), first);
+  std::vector<Network> members(count, first);
   const std::uint64_t seed = study_.random.bits();
   study_.executor.for_each(count - 1, 1e9, [&](Index i) {
     Random random(seed + i);
@@ -249,7 +235,7 @@ LayerChoice Trials::finish(const Trial& trial) {
     schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
     for (double& rate : schedule.rates) rate *= 0.7;
     network = adamw(network, study_.loss, data, schedule, study_.random, trace, study_.executor);
-    if (study_.options.has_scores && !study_.size && trainer_.can_split(trial.params) && !network.normalize) {
+    if (!study_.size && trainer_.can_split(trial.params) && !network.normalize) {
       const Index size = network.count();
       network = with_more_members(std::move(network), trial, data);
       for (double& ridge : choice.validation->ridges) ridge *= double(network.count()) / size;
@@ -260,8 +246,12 @@ LayerChoice Trials::finish(const Trial& trial) {
   } else {
     network = trial.networks[0];
   }
-  if (trial.method == Trial::Method::adam && !study_.size && trainer_.can_split(trial.params))
-    network = without_idle_units(network, trainer_.units(network, trial.initial), study_);
+  if (trial.method == Trial::Method::adam && !study_.size && trainer_.can_reshape() && !network.normalize) {
+    network = prune(std::move(network), trial.params.degree,
+                    study_.loss.is_quadratic() ? choice.validation->ridges : std::vector<double>(), trainer_,
+                    study_);
+    choice.covariance = covariance_of(network);
+  }
   choice.units = trainer_.units(network, trial.initial);
   if (!study_.loss.is_quadratic())
     choice.readout = to_readout(network, trainer_.scaling(), study_.targets, trial.params.degree);
