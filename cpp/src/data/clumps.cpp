@@ -13,8 +13,6 @@ namespace rbfnet::data {
 namespace {
 
 constexpr Index kProbes = 64, kLargestClump = 64, kLeastClumps = 8, kMostNeighbors = 1024;
-// Tracks run through space and time. In more features, rows that line up are a table's repeated settings.
-constexpr Index kMostTrackedFeatures = 4;
 constexpr double kLeastShare = 0.3;  // of the rows; among random points on a line, a fifth show such a gap
 
 // A few loose clumps are a distribution's modes, into which new rows will fall too.
@@ -115,7 +113,7 @@ std::vector<Index> find_clumps(const Matrix<double>& X, Executor& executor) {
     std::ranges::copy(nearest_distances(X, all, probes[i], distances.cols()), &distances(i, 0));
   });
   std::optional<double> radius = twin_radius(distances, n);
-  if (!radius && X.cols() > 1 && X.cols() <= kMostTrackedFeatures) radius = track_radius(distances);
+  if (!radius && X.cols() > 1 && X.cols() <= kMostSpatialFeatures) radius = track_radius(distances);
   if (!radius) return {};
 
   const DistinctRows places(X);

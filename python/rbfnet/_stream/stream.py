@@ -18,7 +18,7 @@ _SOLVED = ("model_", "report_", "ridge_", "_uncertainty")
 
 @dataclasses.dataclass(frozen=True)
 class DeferredSums:
-    """The rows of an exact Gaussian process, which are its centres. Summing them costs more than its fit."""
+    """The rows of a Gaussian process. Summing them costs more than its fit."""
 
     block: Block
     n_classes: int | None
@@ -28,6 +28,12 @@ class DeferredSums:
     @property
     def n_rows(self) -> int:
         return int(np.count_nonzero(self.block.all_weights()))
+
+    def are_all_centers(self) -> bool:
+        """Not so where it took a sample of crowded rows."""
+        rows = self.block.rows[self.block.all_weights() > 0]
+        coordinates = self.model.encoder.encode(rows) if self.model.encoder else rows
+        return len(np.unique(coordinates, axis=0)) <= len(np.unique(self.model.centers, axis=0))
 
     @functools.cached_property
     def core(self) -> _core.Stream:
@@ -83,7 +89,7 @@ class Stream:
         return {"_stream": self, "n_iter_": self.last["report_"]["n_iter"], **self.last}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if isinstance(self.sums, DeferredSums):
+        if isinstance(self.sums, DeferredSums) and self.sums.are_all_centers():
             return self.following, (self.sums, self.last)
         archive = _core.Archive()
         self.core.put(archive)

@@ -19,8 +19,12 @@ data::Encoder::Pointer encoder_for(const ProcessSettings& settings, const Study&
   return study.encoder->with_warps(warps);
 }
 
+Index most_rows(const Study& study) {
+  return study.all.has_labels() ? policy::process::kMostLabelledRows : policy::process::kMostRows;
+}
+
 Index count_units(const ProcessSettings& settings, const Study& study) {
-  return study.sample.size() * (1 + settings.has_detail);
+  return std::min(study.sample.size(), most_rows(study)) * (1 + settings.has_detail);
 }
 
 double prediction_work(const ProcessSettings& settings, const Study& study) {
@@ -212,7 +216,8 @@ ProcessSettings bounded_in_gaps(const ProcessSettings& settings, const Study& st
 Fit fit_process(const ProcessSettings& settings, Trial trial, const Study& plain) {
   const Study study(plain, encoder_for(settings, plain), plain.options);
   Executor& executor = study.executor;
-  const Posterior posterior(settings, study.all, study);
+  Random random(study.options.seed);
+  const Posterior posterior(settings, study.all.subsample(most_rows(study), random), study);
   const double nugget = study.options.ridge.value_or(std::ranges::min(posterior.process.nuggets()));
   Report report{.model = "process",
                 .covariance = std::string(
@@ -248,14 +253,14 @@ Fit fit_process(const ProcessSettings& settings, Trial trial, const Study& plain
 
 bool allows_process(const Study& study) {
   const FitOptions& options = study.options;
-  const Index most_rows =
-      study.all.has_labels() ? policy::process::kMostLabelledRows : policy::process::kMostRows;
+  // A sample serves where the rows crowd into a few clumps or tracks.
+  const bool has_room = study.all.size() <= most_rows(study) ||
+                        (study.n_places <= policy::process::kCheapRows && !options.ridge);
   return study.admits_least_squares() && options.has_open_layer() && !study.size &&
          !options.is_normalized() && !options.target_error && options.norm == Norm::euclidean &&
          is_positive_definite(options.basis) && options.solver == Solver::cholesky &&
          options.degree.value_or(0) == 0 && options.ridge.value_or(0) == 0 &&
-         (!options.ridge || !study.all.has_labels()) && study.all.size() == study.sample.size() &&
-         study.all.size() <= most_rows;
+         (!options.ridge || !study.all.has_labels()) && has_room && study.all.size() == study.sample.size();
 }
 
 std::optional<Candidate> process_candidate(Study& study, const std::function<double()>& rival_loss) {
@@ -264,14 +269,15 @@ std::optional<Candidate> process_candidate(Study& study, const std::function<dou
   ProcessSettings settings = explore_process(study);
   if (study.sample.size() > kCheapRows) {
     const double pilot = validate(settings, study, kPilotRows, false).validation.losses.mean();
-    const double lacking = std::max(1.0, std::pow(double(study.sample.size()) / kPilotRows, 0.3));
+    const double lacking =
+        std::max(1.0, std::pow(double(std::min(study.sample.size(), most_rows(study))) / kPilotRows, 0.3));
     if (pilot > kUnbeatable && pilot * price_of(prediction_work(settings, study)) >
                                    (study.all.has_labels() ? 1.1 : kHopeless) * lacking * rival_loss())
       return {};
   }
   refine_process(settings, study);
   if (study.loss.is_quadratic()) settings = bounded_in_gaps(settings, study);
-  Trial trial = validate(settings, study, study.sample.size(), !study.all.has_labels());
+  Trial trial = validate(settings, study, most_rows(study), !study.all.has_labels());
   data::Losses losses = trial.validation.losses;
   return Candidate{
       Candidate::Single{settings.describe(), count_units(settings, study)}, prediction_work(settings, study),

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <ranges>
 
 #include "cluster/kmeans.hpp"
 #include "cluster/rows.hpp"
+#include "data/clumps.hpp"
 #include "data/distinct.hpp"
 #include "data/order.hpp"
+#include "train/spread/parts.hpp"
 
 namespace rbfnet::train {
 namespace {
@@ -31,74 +32,25 @@ Matrix<double> typical_slopes(const model::Model& model, const data::Samples& ro
   return slopes;
 }
 
-model::Units some_of(const model::Units& anchors, std::span<const Index> which) {
-  return {Table(anchors.centers).gather(which), anchors.sigma};
-}
-
-using Part = std::vector<bool>;  // whether it holds out each row
-
-// Parts made of clusters of two sizes, which leave gaps of many widths.
-std::vector<Part> cluster_parts(const model::Units& anchors, const std::vector<model::Nearest>& nearest,
-                                Executor& executor) {
-  constexpr Index kLarge = 32, kSmall = 256, kOneIn = 4, kManyRows = 2000;
-  const Index n_parts = std::ssize(nearest) < kManyRows ? 2 : 1;
-  Random random(0);
-  const auto clusters = [&](Index count) {
-    return model::nearest_units(some_of(anchors, random.sample(anchors.count(), count)), anchors.centers,
-                                executor);
-  };
-  const auto large = clusters(kLarge), small = clusters(kSmall);
-  std::vector<Part> parts(n_parts, Part(nearest.size()));
-  for (std::size_t i = 0; i < nearest.size(); ++i) {
-    const Index j = nearest[i].unit, part = (large[j].unit % 2 ? small[j].unit : large[j].unit / 2) % kOneIn;
-    if (part < n_parts) parts[part][i] = true;
-  }
-  return parts;
-}
-
-// Where a feature takes a few values, as in a sweep, no cluster leaves a gap like those between them. A
-// middle value does.
-std::vector<Part> level_parts(const model::Units& anchors, const Matrix<double>& X) {
-  constexpr Index kLeastLevels = 3, kMostLevels = 12, kMostParts = 2, kMostFeatures = 8;
-  if (X.cols() > kMostFeatures) return {};  // a table, whose new rows take the same values
-  const data::Scaling scaling(X);
-  std::vector<std::pair<double, Index>> features;
-  for (Index f = 0; f < X.cols(); ++f) {
-    const Index count = data::DistinctRows(X.view().col_range(f, 1)).count();
-    if (count >= kLeastLevels && count <= std::min(kMostLevels, X.rows() / 3))
-      features.emplace_back(anchors.sigma(0, f) / scaling.spread[f] * count, f);  // the widest gaps first
-  }
-  std::ranges::sort(features);
-  std::vector<Part> parts;
-  for (const auto& [narrowness, f] : features | std::views::take(kMostParts)) {
-    std::vector<double> levels;
-    for (const Index first : data::DistinctRows(X.view().col_range(f, 1)).firsts)
-      levels.push_back(X(first, f));
-    const double middle = data::median(levels);
-    Part& part = parts.emplace_back(X.rows());
-    for (Index i = 0; i < X.rows(); ++i) part[i] = X(i, f) == middle;
-  }
-  return parts;
-}
-
 struct GapErrors {
   std::vector<double> distances;  // of each held-out row from the anchors that stayed
   Matrix<double> residuals;
 };
 
-// Those of the clusters, and those of the levels.
-std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::Samples& rows,
+// Those of the clusters, of the levels and of the tracks.
+std::array<GapErrors, 3> hold_out_gaps(const model::Units& anchors, const data::Samples& rows,
                                        const Gaps& gaps, Executor& executor) {
   constexpr Index kSinglesApart = 13;
-  // Nothing holds a fit between two levels either, so a held-out level's error is reached well inside their
-  // gap.
-  constexpr double kWithinLevels = 0.35;
+  // Nothing holds a fit beside a level or a track either, so the error of one that is held out is reached
+  // well inside the gap.
+  constexpr double kReaches[] = {1, 0.35, 0.5};
   const Matrix<double> X = rows.features();
   const std::vector<model::Nearest> nearest = model::nearest_units(anchors, X, executor);
-  const std::vector<Part> kinds[] = {cluster_parts(anchors, nearest, executor), level_parts(anchors, X)};
-  std::array<GapErrors, 2> errors;
+  const std::vector<Part> kinds[] = {cluster_parts(anchors, nearest, executor), level_parts(anchors, X),
+                                     track_parts(X, executor)};
+  std::array<GapErrors, 3> errors;
   std::vector<data::Fold> folds;
-  for (int kind = 0; kind < 2; ++kind) {
+  for (int kind = 0; kind < 3; ++kind) {
     for (const Part& part : kinds[kind]) {
       std::vector<Index> inside, outside, staying, votes(anchors.count());
       // Single groups, held out here and there, show what the refit's error is without a gap.
@@ -113,7 +65,7 @@ std::array<GapErrors, 2> hold_out_gaps(const model::Units& anchors, const data::
       folds.push_back({rows.select(outside), rows.select(inside)});
       for (const model::Nearest& each :
            model::nearest_units(some_of(anchors, staying), Table(X).gather(inside), executor))
-        errors[kind].distances.push_back(std::sqrt(each.square) * (kind == 1 ? kWithinLevels : 1));
+        errors[kind].distances.push_back(std::sqrt(each.square) * kReaches[kind]);
     }
   }
   const Matrix<double> all = folds.empty() ? Matrix<double>() : gaps.refit(folds);
@@ -230,7 +182,6 @@ model::Units place_anchors(const model::Model& model, const data::Samples& rows,
 
 void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const data::Samples& rows,
               const Gaps& gaps, Executor& executor) {
-  constexpr Index kMostSpatialFeatures = 4;
   constexpr double kInside = 0.75;  // of the rows, whose spread is their noise alone
   constexpr double kReach = 3;      // times the data's RMS radius, at which any model is half in doubt
   const model::Units& anchors = uncertainty.anchors->units();
@@ -243,7 +194,7 @@ void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const 
   double extent = 0;
   for (Index f = 0; f < X.cols(); ++f)
     extent += scaling.is_constant[f] ? 0 : std::pow(scaling.spread[f] / anchors.sigma(0, f), 2);
-  const auto errors = gaps.refit ? hold_out_gaps(anchors, rows, gaps, executor) : std::array<GapErrors, 2>();
+  const auto errors = gaps.refit ? hold_out_gaps(anchors, rows, gaps, executor) : std::array<GapErrors, 3>();
   executor.for_each(rows.n_outputs(), 1e6 * rows.n_outputs(), [&](Index o) {
     model::Spread& spread = uncertainty.outputs[o];
     // A process's posterior rises by itself.
@@ -261,7 +212,7 @@ void fit_gaps(model::Uncertainty& uncertainty, const model::Model& model, const 
     }
   });
   // In space, queries lie between the rows. In a table they are like the rows.
-  if (X.cols() > kMostSpatialFeatures)
+  if (X.cols() > data::kMostSpatialFeatures)
     widen_radius(uncertainty, {measures.row(0).begin(), measures.row(0).end()});
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "data/clumps.hpp"
 #include "train/readout/validation.hpp"
 #include "train/spread/gaps.hpp"
 #include "train/spread/noise.hpp"
@@ -20,7 +21,8 @@ Index affordable_rows(const data::Samples& samples) {
 // Anchors resolve gaps only in few dimensions. Their number keeps the spread's cost near the prediction's.
 Index anchor_count(const model::Units& units) {
   constexpr Index kPerUnit = 5, kLeast = 48, kMostInSpace = 3072, kMost = 288;
-  return std::clamp(kPerUnit * units.count(), kLeast, units.n_features() <= 4 ? kMostInSpace : kMost);
+  return std::clamp(kPerUnit * units.count(), kLeast,
+                    units.n_features() <= data::kMostSpatialFeatures ? kMostInSpace : kMost);
 }
 
 }  // namespace
