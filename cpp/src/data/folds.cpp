@@ -40,15 +40,9 @@ std::vector<Index> deal(const Samples& samples, std::span<const Index> shuffled,
 
 }  // namespace
 
-std::vector<Fold> make_folds(const Samples& samples, Random random) {
-  constexpr Index kParts = 6, kMostHeldOut = 8000;
-  const Index n = samples.size(), n_parts = std::max(kParts, n / kMostHeldOut);
-  const std::vector<Index> shuffled = random.permutation(n), parts = deal(samples, shuffled, n_parts);
-  // A group tells less than as many rows would, so groups get the folds of a smaller sample.
-  const Index size = samples.has_groups() ? n / 2 : n, n_folds = size < 600    ? n_parts
-                                                                 : size < 2000 ? 4
-                                                                 : size < 7000 ? 2
-                                                                               : 1;
+std::vector<Fold> make_folds(const Samples& samples, Index n_parts, Index n_folds, Random random) {
+  const std::vector<Index> shuffled = random.permutation(samples.size()),
+                           parts = deal(samples, shuffled, n_parts);
   std::vector<Fold> folds;
   for (Index fold = 0; fold < n_folds; ++fold) {
     std::vector<Index> training, validation;

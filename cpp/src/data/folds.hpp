@@ -12,9 +12,9 @@ struct Fold {
   Samples training, validation;
 };
 
-// Disjoint sixths of the shuffled groups, with classes dealt evenly: all six on few rows, down to one on
-// many. A class's only group always trains, and has to validate itself.
-std::vector<Fold> make_folds(const Samples& samples, Random random);
+// The shuffled groups are dealt into parts, with classes evenly, and each fold holds out another part. A
+// class's only group always trains, and has to validate itself.
+std::vector<Fold> make_folds(const Samples& samples, Index n_parts, Index n_folds, Random random);
 
 // The weighted loss of every validation row, fold after fold.
 struct Losses {

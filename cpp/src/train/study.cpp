@@ -1,6 +1,7 @@
 #include "train/study.hpp"
 
 #include "data/clumps.hpp"
+#include "train/policy.hpp"
 
 namespace rbfnet::train {
 
@@ -48,10 +49,15 @@ Study::Study(const Study& other, data::Encoder::Pointer encoder, const FitOption
 }
 
 std::vector<data::Fold> Study::make_folds(const data::Samples& rows, Random random) const {
-  constexpr Index kMostHeldOut = 20'000;
-  if (!options.eval_set) return data::make_folds(rows, random);
+  using namespace policy::rows;
+  if (!options.eval_set) {
+    const Index n_parts = std::max(kParts, rows.size() / kMostHeldOut);
+    // A group tells less than as many rows would, so groups get the folds of a smaller sample.
+    return data::make_folds(rows, n_parts, n_folds(rows.has_groups() ? rows.size() / 2 : rows.size()),
+                            random);
+  }
   const data::Samples shuffled = rows.select(random.permutation(rows.size()));
-  return {{shuffled, options.eval_set->subsample(kMostHeldOut, random).encoded(encoder)}};
+  return {{shuffled, options.eval_set->subsample(kMostEvaluated, random).encoded(encoder)}};
 }
 
 Study Study::with_folds(const std::vector<data::Fold>& folds) const {
@@ -64,9 +70,9 @@ Study Study::with_folds(const std::vector<data::Fold>& folds) const {
 }
 
 Index Study::sample_size() const {
-  constexpr Index kMaxRows = 60'000, kMaxCells = 8'000'000, kRowsPerCenter = 8;
-  const Index affordable = std::min(kMaxRows, kMaxCells / (all.n_features() + all.n_outputs()) + 1000);
-  return std::max(affordable, kRowsPerCenter * std::min(size.value_or(0), all.size()));
+  using namespace policy::rows;
+  const Index affordable = std::min(kMost, kMostCells / (all.n_features() + all.n_outputs()) + 1000);
+  return std::max(affordable, kPerCenter * std::min(size.value_or(0), all.size()));
 }
 
 }  // namespace rbfnet::train

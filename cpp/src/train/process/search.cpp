@@ -40,16 +40,13 @@ class ProcessSearch {
         ((study_.all.has_labels() || study_.n_places < study_.sample.size()) && n_axes() > 1))
       starts.push_back(with_one_length(starts.back()));
     offer(starts);
-    if (study_.options.is_automatic_basis()) offer({with_basis(Basis::gaussian, 0.7)});
+    if (study_.options.is_automatic_basis()) offer({with_gaussian_basis()});
     // Labels are far from normal, and freer forms would gain likelihood by piling up rows of one class.
     if (study_.all.has_labels()) return best_;
     if (has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
     offer({with_detail()});
     if (has_rows_for_each_axis() && n_axes() > 1 && n_axes() <= kMostObliqueFeatures)
       offer({with_oblique_axis()});
-    if (study_.options.is_automatic_basis())
-      offer({best_.basis == Basis::gaussian ? with_basis(Basis::matern52, 0.5)
-                                            : with_basis(Basis::matern32, 0.7)});
     return best_;
   }
 
@@ -145,16 +142,14 @@ class ProcessSearch {
   }
 
   // A smoother basis fits the same target with shorter lengths.
-  ProcessSettings with_basis(Basis basis, double shift) const {
+  ProcessSettings with_gaussian_basis() const {
     ProcessSettings settings = best_;
-    settings.basis = basis;
-    const double step = basis == Basis::gaussian ? shift : -shift;
+    settings.basis = Basis::gaussian;
     std::vector<ProcessSettings> points;
-    for (const double share : {0.0, 1.0, 2.0}) {
+    for (const double shift : {0.0, 0.7, 1.4}) {
       ProcessSettings& point = points.emplace_back(settings);
-      point.log_scale.value += share * step;
-      for (Axis& axis : point.axes) axis.direction.value *= std::exp(share * step);
-      for (Setting& log_nugget : point.log_nuggets) log_nugget.value += 2 * share * step;
+      point.log_scale.value += shift;
+      for (Setting& log_nugget : point.log_nuggets) log_nugget.value += 2 * shift;
     }
     keep_likeliest(settings, std::move(points));
     return settings;
@@ -223,6 +218,20 @@ class ProcessSearch {
 }  // namespace
 
 ProcessSettings explore_process(const Study& study) { return ProcessSearch(study).run(); }
+
+ProcessSettings roughen_process(ProcessSettings settings, const Study& study) {
+  settings.basis = Basis::exponential;
+  settings.has_detail = settings.is_oblique = false;
+  for (Axis& axis : settings.axes) {
+    axis.log_scale = axis.direction = {};
+    axis.is_warped &= !axis.skew.is_free;
+    axis.skew.is_free = axis.log_tail.is_free = false;
+  }
+  settings.log_detail_scale.is_free = settings.log_detail_variance.is_free = false;
+  settings.range_power = {};
+  maximize_evidence(settings, observe(study, kRefinedRows), kIterations, study.executor);
+  return settings;
+}
 
 void refine_process(ProcessSettings& settings, const Study& study) {
   if (study.sample.size() > kExploredRows)

@@ -12,4 +12,7 @@ ProcessSettings explore_process(const Study& study);
 // Goes on with more of them, in the same form.
 void refine_process(ProcessSettings& settings, const Study& study);
 
+// The exponential basis with one length, under which the function cannot wander far between the rows.
+ProcessSettings roughen_process(ProcessSettings settings, const Study& study);
+
 }  // namespace rbfnet::train

@@ -13,7 +13,7 @@
 namespace rbfnet::train {
 namespace {
 
-constexpr Index kMaxFullRank = 64, kLowRank = 32;
+using policy::network::kLowRank, policy::network::kMaxFullRank;
 
 // The factor by which distances between centres shrink when they are projected.
 double shrinkage(const Network& network) {
@@ -201,35 +201,27 @@ PerGroup<bool> Trainer::trained_groups(const Hyperparameters& params) const {
 }
 
 Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& initial, Index n_rows) const {
-  constexpr double kRate = 0.02, kWorkPerUnit = 4e8;
-
+  using namespace policy::adam;
   Schedule schedule;
-  schedule.blocks_per_step = n_rows < 400                         ? 1
-                             : n_rows < 4000 || params.size < 192 ? 2
-                             : n_rows < 50'000                    ? 4
-                                                                  : 8;
+  schedule.blocks_per_step = blocks_per_step(n_rows, params.size);
   const double batch = schedule.blocks_per_step * kBlockRows;
-  // Passes over the data grow fewer as it grows, and fewer still where a step is dear.
-  const double wanted =
-      std::max(400.0, 80 * std::pow(n_rows, 0.45)) * std::min(params.effort, params.moves_units ? 1 : 0.25);
-  const double affordable =
-      std::max(400.0, kWorkPerUnit * std::max<Index>(params.size, 96) / (batch * work_per_row(params)));
+  const double wanted = std::max(kLeastSteps, kStepsScale * std::pow(n_rows, kStepsPower)) *
+                        std::min(params.effort, params.moves_units ? 1 : kStiffEffort);
+  const double affordable = std::max(
+      kLeastSteps, kWorkPerUnit * std::max(params.size, kLeastPaidUnits) / (batch * work_per_row(params)));
   schedule.n_steps = Index(std::min(
       {wanted, affordable, study_.options.max_iter.value_or(n_rows * 1e6) * std::max(n_rows / batch, 1.0)}));
 
-  const double projection_rate = std::min(0.5, 2 / std::sqrt(double(study_.X.cols())));
-  // However short the schedule, it has to be able to switch a feature off.
-  const double ard_rate =
-      study_.X.cols() > kMaxFullRank ? std::clamp(1200.0 / schedule.n_steps, 1.0, 3.0) : 1;
+  const Index d = study_.X.cols();
   const Loss::WeightSteps weight_steps = study_.loss.weight_steps(study_.sample);
   PerGroup<double> rates;
-  rates[kCenters] = 0.7 * std::min(1.0, 2 * typical_width(initial, scaling_));
+  rates[kCenters] = kCenterRate * std::min(1.0, 2 * typical_width(initial, scaling_));
   rates[kScales] = rates[kBiases] = 1;
-  rates[kShapes] = params.form.local == LocalMetric::full ? 0.4 : 1;
+  rates[kShapes] = params.form.local == LocalMetric::full ? kMatrixRate : 1;
   rates[kWeights] = weight_steps.rate;
-  rates[kArd] = ard_rate;
-  rates[kProjection] = projection_rate;
-  rates[kSlopes] = 0.3;
+  rates[kArd] = d > kMaxFullRank ? std::clamp(kStepsToSwitchOff / schedule.n_steps, 1.0, kMostArdRate) : 1;
+  rates[kProjection] = std::min(kMostAxisRate, kAxisRate / std::sqrt(double(d)));
+  rates[kSlopes] = kSlopeRate;
   const PerGroup<bool> trained = trained_groups(params);
   for (int group = 0; group < kGroupCount; ++group)
     schedule.rates[group] = trained[group] * kRate * rates[group];

@@ -136,12 +136,11 @@ std::optional<Candidate> additive_candidate(Study& study) {
 }
 
 std::optional<Candidate> linear_candidate(Study& study) {
-  constexpr Index kMostFeatures = 1000;  // the normal equations grow with their square
   const Index n = study.X.rows(), d = study.X.cols();
   // With too few features, least squares on classes masks those that lie between others.
   if (study.all.n_classes() > d + 1) return {};
   if (!allows_plane(study) || !study.admits_least_squares() ||
-      (d > kMostFeatures && !Plane::suits_span(n, d)))
+      (d > policy::kMostLinearFeatures && !Plane::suits_span(n, d)))
     return {};
   const auto plane = std::make_shared<const Plane>(study);
   std::vector<RidgePath> paths(study.folds().size());
@@ -154,8 +153,6 @@ std::optional<Candidate> linear_candidate(Study& study) {
   if (ridges.empty()) return {};
   Validation validation = study.loss.validate_predictions(std::move(predictions), study);
   validation.ridges = std::move(ridges);
-  for (double& loss : validation.losses.rows)
-    loss *= 1 + std::pow(study.n_places, -2);  // for the choice of the ridge
   const auto fit = [&study, plane, validation] {
     const lstsq::Design design = plane->design(study.all);
     const lstsq::NormalEquations equations = lstsq::normal_equations(design, study.executor);

@@ -3,15 +3,16 @@
 #include <cmath>
 
 #include "optimize/lbfgs.hpp"
+#include "train/policy.hpp"
 #include "train/readout/readout.hpp"
 
 namespace rbfnet::train {
 
 Index affordable_polish(const Trainer& trainer, const Hyperparameters& params, Index n_rows) {
-  constexpr double kWork = 2.5e10;
-  constexpr Index kMost = 150;
-  return std::min(kMost,
-                  Index(kWork / (n_rows * (std::pow(params.size, 2.0) + 2 * trainer.work_per_row(params)))));
+  using namespace policy::network;
+  return std::min(
+      kMostPolish,
+      Index(kPolishWork / (n_rows * (std::pow(params.size, 2.0) + 2 * trainer.work_per_row(params)))));
 }
 
 Network polish(const Network& start, const model::Units& initial, const Hyperparameters& params,

@@ -2,8 +2,7 @@
 #include <cmath>
 
 #include "train/policy.hpp"
-#include "train/process/evidence.hpp"
-#include "train/process/observations.hpp"
+#include "train/process/posterior.hpp"
 #include "train/process/search.hpp"
 #include "train/readout/output_layer.hpp"
 #include "train/search/candidate.hpp"
@@ -37,73 +36,10 @@ bool is_positive_definite(Basis basis) {
   return traits(basis).is_exponential || basis == Basis::cauchy || basis == Basis::inverse_multiquadric;
 }
 
-// A process conditioned on some rows, which are encoded.
-class Posterior {
- public:
-  Posterior(const ProcessSettings& settings, const data::Samples& rows, const Study& study)
-      : executor_(study.executor),
-        targets_(rows),
-        observations_(rows, targets_, study.all.has_groups()),
-        process(settings.kernel(), settings.metric(),
-                {settings.metric().apply(observations_.X), observations_.noise_shares, observations_.groups,
-                 observations_.groups.empty() ? 0 : std::exp(settings.log_group_variance.value)},
-                settings.nuggets(observations_.size())),
-        fit_(observations_, process.factors(executor_), process.nuggets(), executor_) {
-    for (Index j = 0; j < fit_.weights.rows(); ++j)
-      for (Index o = 0; o < fit_.weights.cols(); ++o) fit_.weights(j, o) *= targets_.unit(o);
-  }
-
-  Matrix<double> means(const Matrix<double>& X) const {
-    Matrix<double> means = process.means(X, fit_.weights, executor_);
-    for (Index i = 0; i < means.rows(); ++i) linalg::add_to(means.row(i), targets_.mean);
-    return means;
-  }
-
-  // A new row comes from a new group, if there are any.
-  std::vector<model::Spread> spreads() const {
-    std::vector<model::Spread> spreads;
-    for (Index o = 0; o < fit_.weights.cols(); ++o) {
-      const double signal = fit_.variances[o] * std::pow(targets_.deviation[o], 2);
-      const double share = process.nuggets()[fit_.nugget_of[o]] + process.sites().group_variance;
-      spreads.push_back({.noise = std::sqrt(signal * share),
-                         .deviation = targets_.deviation[o],
-                         .signal = signal,
-                         .nugget = fit_.nugget_of[o]});
-    }
-    return spreads;
-  }
-
-  model::Units units() const { return process.units(observations_.X); }
-
-  model::Readout readout() const {
-    const auto& components = process.kernel().components;
-    const Index n = observations_.size(), k = fit_.weights.cols();
-    model::Readout readout{Matrix<double>(n * std::ssize(components), k), targets_.mean};
-    for (Index j = 0; j < readout.weights.rows(); ++j)
-      for (Index o = 0; o < k; ++o)
-        readout.weights(j, o) = components[j / n].variance * fit_.weights(j % n, o);
-    for (Index j = 0; j < n; ++j)
-      for (Index o = 0; o < k; ++o) readout.bias[o] += model::Kernel::kConstant * fit_.weights(j, o);
-    return readout;
-  }
-
- private:
-  Executor& executor_;
-  data::TargetScaling targets_;
-  Observations observations_;
-
- public:
-  const model::Process process;
-
- private:
-  Conditioned fit_;
-};
-
 // Settings learned from the held-out rows too make those look easier than new rows: Akaike's final prediction
 // error.
 double optimism(ProcessSettings settings, const Study& study) {
-  const double share = policy::process::kOptimism * settings.count_free() / study.n_places;
-  return std::exp(share);
+  return std::exp(2.0 * settings.count_free() / study.n_places);
 }
 
 Matrix<double> stacked(const FoldOutputs& parts) {
@@ -135,6 +71,7 @@ Trial validate(const ProcessSettings& settings, const Study& study, Index most_r
         if (with_variances) variances[f] = posterior.process.variances(X, study.executor);
       });
   Trial trial{study.loss.validate_predictions(std::move(predictions), study), {}};
+
   const double factor = optimism(settings, study);
   for (double& loss : trial.validation.losses.rows) loss *= factor;
   trial.variances = stacked(variances);
@@ -187,32 +124,6 @@ double doubt_in_gaps(const ProcessSettings& settings, const Study& study) {
   return sum / (kProbes * rows.n_outputs());
 }
 
-// Tracks that are smooth along themselves ask for a smooth basis and a huge variance, under which the
-// function may wander far between them. If the posterior itself expects that, a rougher form with one length
-// is taken.
-ProcessSettings bounded_in_gaps(const ProcessSettings& settings, const Study& study) {
-  constexpr double kMostDoubt = 0.15;
-  if (study.n_places == study.sample.size() || !study.options.is_automatic_basis() ||
-      doubt_in_gaps(settings, study) < kMostDoubt)
-    return settings;
-  ProcessSettings rough = settings;
-  rough.basis = Basis::exponential;
-  rough.has_detail = rough.is_oblique = false;
-  for (Axis& axis : rough.axes) {
-    axis.log_scale = axis.direction = {};
-    axis.is_warped &= !axis.skew.is_free;
-    axis.skew.is_free = axis.log_tail.is_free = false;
-  }
-  rough.log_detail_scale.is_free = rough.log_detail_variance.is_free = false;
-  rough.range_power = {};
-  Random random(0);
-  Observations observations(study.sample.subsample(policy::process::kRefinedRows, random), study.targets,
-                            study.all.has_groups());
-  observations.thin_outputs(policy::process::kMostOutputs);
-  maximize_evidence(rough, observations, policy::process::kIterations, study.executor);
-  return rough;
-}
-
 Fit fit_process(const ProcessSettings& settings, Trial trial, const Study& plain) {
   const Study study(plain, encoder_for(settings, plain), plain.options);
   Executor& executor = study.executor;
@@ -239,7 +150,7 @@ Fit fit_process(const ProcessSettings& settings, Trial trial, const Study& plain
     for (Index i = 0; i < held_out.X.rows(); ++i)
       held_out.variances(i, o) =
           std::max(spread.noise * spread.noise + spread.signal * trial.variances(i, spread.nugget), 1e-300);
-    spread.signal *= std::pow(optimism(settings, study), policy::process::kSpreadOptimism);
+    spread.signal *= optimism(settings, study);
   }
   const Gaps gaps{
       .refit = [&](const std::vector<data::Fold>& folds) { return surprises(settings, folds, study); }};
@@ -269,14 +180,18 @@ std::optional<Candidate> process_candidate(Study& study, const std::function<dou
   ProcessSettings settings = explore_process(study);
   if (study.sample.size() > kCheapRows) {
     const double pilot = validate(settings, study, kPilotRows, false).validation.losses.mean();
-    const double lacking =
-        std::max(1.0, std::pow(double(std::min(study.sample.size(), most_rows(study))) / kPilotRows, 0.3));
-    if (pilot > kUnbeatable && pilot * price_of(prediction_work(settings, study)) >
-                                   (study.all.has_labels() ? 1.1 : kHopeless) * lacking * rival_loss())
+    const double lacking = std::max(
+        1.0, std::pow(double(std::min(study.sample.size(), most_rows(study))) / kPilotRows, kLearningCurve));
+    if (pilot > kUnbeatable &&
+        pilot * price_of(prediction_work(settings, study)) >
+            (study.all.has_labels() ? kHopelessForClasses : kHopeless) * lacking * rival_loss())
       return {};
   }
   refine_process(settings, study);
-  if (study.loss.is_quadratic()) settings = bounded_in_gaps(settings, study);
+  // Tracks that are smooth along themselves ask for a smooth basis and a huge variance.
+  const bool has_gaps = study.loss.is_quadratic() && study.n_places < study.sample.size();
+  if (has_gaps && study.options.is_automatic_basis() && !(doubt_in_gaps(settings, study) < kMostDoubt))
+    settings = roughen_process(settings, study);
   Trial trial = validate(settings, study, most_rows(study), !study.all.has_labels());
   data::Losses losses = trial.validation.losses;
   return Candidate{

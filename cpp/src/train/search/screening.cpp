@@ -4,12 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "train/policy.hpp"
 #include "train/readout/readout.hpp"
 
 namespace rbfnet::train {
 namespace {
 
-constexpr Index kLeastFeatures = 24, kBins = 6, kMostRows = 10'000;
+using namespace policy::screening;
 
 // How far the targets' means differ between quantile bins of one feature, in standard deviations of what
 // chance would give: a χ² statistic, made normal by Wilson and Hilferty's cube root.

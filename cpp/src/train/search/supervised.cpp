@@ -21,17 +21,12 @@ int first_degree(const FitOptions& options) {
   return options.degree.value_or(options.has_scores && !options.is_normalized() ? 1 : plain_degree(options));
 }
 
-Index first_size(const Study& study) {
-  const Index n = study.sample.size();
-  return study.size.value_or(n < 200 ? 24 : n < 500 ? 48 : 96);
-}
-
 // Coordinate search: the form first, on a small network, then the decay, the size and the polish.
 class Search {
  public:
   // Tries the forms.
   explicit Search(Study& study) : study_(study), options_(study.options), trials_(study) {
-    const Index n = study.sample.size(), size = first_size(study);
+    const Index n = study.sample.size(), size = study.size.value_or(first_size(n));
     std::vector<Hyperparameters> candidates = forms(size);
     if (size >= kDearSize) {
       candidates.resize(1);
@@ -47,10 +42,9 @@ class Search {
 
   const Trial& leader() const {
     // The best of many trials looks better than it is, so it has to win clearly.
-    // A table's network will be the mean of several, which makes up for that.
-    const double margin = options_.has_scores ? 0 : study_.sample.size() < 500 ? 2 : 1;
-    return !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), margin)) ? *fixed_
-                                                                                                     : *best_;
+    const bool keeps_fixed =
+        !best_ || (fixed_ && fixed_has_form() && !best_->losses().beat(fixed_->losses(), kMargin));
+    return keeps_fixed ? *fixed_ : *best_;
   }
 
   Trials& trials() { return trials_; }
@@ -59,9 +53,6 @@ class Search {
     if (is_settled_) return;
     if (!options_.degree && best_->params.degree == 1)
       offer(train_with([](Hyperparameters& params) { params.degree = 0; }), kMargin);
-    else if (fixed_ && fixed_->params.degree == 1 && !options_.degree &&
-             fixed_->losses().mean() < kMostlyLinear)
-      offer(train_with([](Hyperparameters& params) { params.degree = 1; }), kLinearMargin);
     tune_decay();
     if (!study_.size) choose_size();
     if (study_.loss.is_quadratic() && leader().losses().mean() < kSmooth) polish();
@@ -88,10 +79,10 @@ class Search {
     const Index d = study_.X.cols();
     const PerGroup<bool>& free = trials_.trainer().free();
     if (!free[kShapes] || d == 1 || !options_.inv_cov.empty())
-      return {plain, form(LocalMetric::scalar, false, 2)};
+      return {plain, form(LocalMetric::scalar, false, kWide)};
     // The metric alone, on wide units that stay put, has the fewest numbers to learn from few or noisy rows.
     const auto stiff = [&](bool has_projection) {
-      Hyperparameters params = form(LocalMetric::scalar, has_projection, 2);
+      Hyperparameters params = form(LocalMetric::scalar, has_projection, kWide);
       params.moves_units = false;
       return params;
     };
@@ -99,15 +90,16 @@ class Search {
       case Covariance::diagonal: return {plain, stiff(false)};
       case Covariance::full: return {form(LocalMetric::scalar, true), stiff(true)};
       case Covariance::local_diagonal:
-        return {form(LocalMetric::diagonal, false), form(LocalMetric::diagonal, false, 2)};
-      case Covariance::local_full: return {form(LocalMetric::full, false), form(LocalMetric::full, false, 2)};
+        return {form(LocalMetric::diagonal, false), form(LocalMetric::diagonal, false, kWide)};
+      case Covariance::local_full:
+        return {form(LocalMetric::full, false), form(LocalMetric::full, false, kWide)};
       default: break;
     }
     std::vector<Hyperparameters> candidates{
         form(d <= kMaxLocalFeatures ? LocalMetric::diagonal : LocalMetric::scalar, false)};
     if (trials_.trainer().fits_own_axes(2 * size)) candidates.push_back(form(LocalMetric::diagonal, true));
     if (options_.norm == Norm::euclidean || d <= kMaxLocalFeatures)
-      candidates.push_back(form(LocalMetric::scalar, true, 2));
+      candidates.push_back(form(LocalMetric::scalar, true, kWide));
     candidates.push_back(stiff(false));
     return candidates;
   }
@@ -133,7 +125,7 @@ class Search {
     auto trials = trials_.train({firmer, looser});
     const bool goes_firmer = trials[0].losses().beat(trials[1].losses());
     bool has_gained = offer(std::move(trials[!goes_firmer]));
-    for (int step = 0; step < 2 && has_gained; ++step) {
+    for (int step = 0; step < kMoreDecaySteps && has_gained; ++step) {
       Trial trial = train_with(
           [&](Hyperparameters& params) { params.decay *= goes_firmer ? kDecayStep : 1 / kDecayStep; });
       has_gained = trial.losses().beat(best_->losses(), 2 * kMargin);
@@ -146,31 +138,15 @@ class Search {
     const bool has_own_axes = params.form.has_projection && params.form.local == LocalMetric::diagonal;
     return trial.networks[0].count() == params.size &&
            2 * params.size <=
-               std::min(kLargestSize / (options_.has_scores ? 2 : 1), study_.sample.size() / 3) &&
+               std::min(kLargestSize / (options_.has_scores ? 2 : 1), study_.sample.size() / kRowsPerUnit) &&
            (!has_own_axes || trials_.trainer().fits_own_axes(2 * params.size));
   }
 
   void choose_size() {
     const Index first = best_->params.size;
-    std::optional<Trial> draw = grow();
-    if (best_->params.size > first) return;
-    shrink();
-    // The first size's score is the luckiest of all the forms and decays. Where halving it lost, and doubling
-    // drew, a classifier's error rate usually still falls.
-    if (best_->params.size == first && draw && !study_.loss.is_quadratic()) best_ = std::move(draw);
-  }
-
-  // Returns the larger network that the last doubling gave, if that was within noise of the best.
-  // Two such gains can add up to a clear one, so a draw gets a second look if that is cheap.
-  std::optional<Trial> grow() {
-    while (can_double(*best_)) {
-      Trial larger = trials_.doubled(*best_);
-      if (offer(larger, kMargin)) continue;
-      if (best_->losses().beat(larger.losses(), 2 * kMargin)) break;
-      const bool is_cheap = trials_.trainer().work_per_row(larger.params) < kCheapRow;
-      if (!is_cheap || !can_double(larger) || !offer(trials_.doubled(larger), kMargin)) return larger;
+    while (can_double(*best_) && offer(trials_.doubled(*best_), kMargin)) {
     }
-    return {};
+    if (best_->params.size == first) shrink();
   }
 
   void shrink() {
@@ -215,8 +191,8 @@ Supervised supervise(Study& study) {
     study.say("trying the ", features.size(), " features that matter on their own");
     narrow = std::make_shared<NarrowStudy>(study, std::move(features));
     auto narrow_search = std::make_shared<Search>(narrow->study());
-    // The features were picked with the held-out rows in view, which flatters them a little.
-    if (narrow_search->leader().losses().beat(search->leader().losses(), 2)) {
+
+    if (narrow_search->leader().losses().beat(search->leader().losses(), kScreeningMargin)) {
       search = std::move(narrow_search);
     } else {
       narrow_search = nullptr, narrow = nullptr;
@@ -238,10 +214,11 @@ Supervised supervise(Study& study) {
 Validation pilot(Study& study, std::string_view name) {
   study.say("trying ", name);
   const bool is_wide = study.X.cols() > kMaxLocalFeatures;
-  const Hyperparameters params{.size = std::min<Index>(first_size(study), 48),
-                               .form = {false, is_wide ? LocalMetric::scalar : LocalMetric::diagonal},
-                               .degree = first_degree(study.options),
-                               .effort = policy::warps::kPilotEffort};
+  const Hyperparameters params{
+      .size = std::min(study.size.value_or(first_size(study.sample.size())), policy::warps::kPilotSize),
+      .form = {false, is_wide ? LocalMetric::scalar : LocalMetric::diagonal},
+      .degree = first_degree(study.options),
+      .effort = policy::warps::kPilotEffort};
   return Trials(study).train({params})[0].validation;
 }
 

@@ -15,7 +15,7 @@
 namespace rbfnet::train {
 namespace {
 
-constexpr Index kPolishedRows = 8000;
+using namespace policy::network;
 
 // Training starts from the features' scales alone: whitening would magnify directions that hold only noise.
 Covariance starting_form(const FitOptions& options) {
@@ -119,22 +119,20 @@ std::vector<Trial> Trials::train(const std::vector<Hyperparameters>& candidates)
 Trial Trials::doubled(const Trial& trial) {
   Hyperparameters params = trial.params;
   params.size *= 2;
-  params.decay *= 1.3;  // more units can follow the noise further
+
   if (!trainer_.can_split(params)) return train({params})[0];
   std::vector<Trial> trials{{params, Trial::Method::adam, trial.initial}};
   trials[0].stages = trial.stages;
   run(trials, [&](const Trial&, Index fold, Random& random, Trace& trace) {
     Schedule schedule = trainer_.schedule(params, trial.initial, training_[fold].n_rows());
-    schedule.n_steps = ceil_div(3 * schedule.n_steps, 5);
-    return adamw(split(trial.networks[fold], 10 * schedule.rates[kCenters], random), study_.loss,
-                 training_[fold], schedule, random, trace, study_.executor);
+    schedule.n_steps = Index(std::ceil(policy::adam::kStepsAfterSplit * schedule.n_steps));
+    return adamw(split(trial.networks[fold], policy::adam::kSplitDistance * schedule.rates[kCenters], random),
+                 study_.loss, training_[fold], schedule, random, trace, study_.executor);
   });
   return trials[0];
 }
 
 Trial Trials::self_organized() {
-  // Beyond the smallest sizes, fixed units are a match for trained ones only where their error falls steeply.
-  constexpr double kNeededGain = 3;
   const FitOptions& options = study_.options;
   model::Units units =
       study_.size ? organizer_.organize(*study_.size) : organizer_.organize_any_size(kNeededGain);
@@ -155,9 +153,8 @@ Index Trials::polish_iterations(const Hyperparameters& params) const {
 }
 
 std::optional<Trial> Trials::polished(const Trial& trial, const Hyperparameters& params) {
-  constexpr Index kWorthwhile = 15;
   const Index n_iterations = polish_iterations(params);
-  if (n_iterations < kWorthwhile) return {};
+  if (n_iterations < kLeastPolish) return {};
   if (params.form.has_projection) trainer_.prepare_projection();
   std::vector<Trial> trials{{params, Trial::Method::polished, trial.initial}};
   trials[0].stages = trial.stages;
@@ -172,7 +169,6 @@ std::optional<Trial> Trials::polished(const Trial& trial, const Hyperparameters&
 
 // The mean of several networks has less variance. They share their map, so that the mean is one network.
 Network Trials::with_more_members(Network first, const Trial& trial, const Batches<float>& data) {
-  using namespace policy::network;
   const double most_work = (study_.options.has_scores ? kTableWork : 1) * policy::kCheapWork;
   const Index count =
       std::min({kMostMembers, kLargestSize / first.count(), Index(most_work / prediction_work(first))});
@@ -208,8 +204,8 @@ LayerChoice Trials::finish(const Trial& trial) {
   choice.validation = trial.validation;
   choice.history = std::move(history);
   choice.retrain = [&study = study_, params = trial.params](const std::vector<data::Fold>& folds) mutable {
-    params.size = std::min(params.size, policy::network::kRetrainedSize);
-    params.effort = policy::network::kRetrainedEffort;
+    params.size = std::min(params.size, kRetrainedSize);
+    params.effort = kRetrainedEffort;
     Study other = study.with_folds(folds);
     return Trials(other).train({params})[0].validation.residuals;
   };
@@ -231,9 +227,9 @@ LayerChoice Trials::finish(const Trial& trial) {
     Schedule schedule = trainer_.schedule(trial.params, trial.initial, data.n_rows());
     choice.n_iterations = std::max<Index>(
         schedule.n_steps * schedule.blocks_per_step / std::max(data.n_blocks(), schedule.blocks_per_step), 1);
-    // The first fold's network has come most of the way.
-    schedule.n_steps = ceil_div(2 * schedule.n_steps, 5);
-    for (double& rate : schedule.rates) rate *= 0.7;
+
+    schedule.n_steps = Index(std::ceil(policy::adam::kFinalSteps * schedule.n_steps));
+    for (double& rate : schedule.rates) rate *= policy::adam::kFinalRate;
     network = adamw(network, study_.loss, data, schedule, study_.random, trace, study_.executor);
     if (!study_.size && trainer_.can_split(trial.params) && !network.normalize) {
       const Index size = network.count();
