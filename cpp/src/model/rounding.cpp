@@ -39,9 +39,19 @@ std::vector<UnitError> unit_errors(const Units& units, const Metric& metric, con
                                                   : (2 * (loading == Loading::rounded) + mixing) * near_reach;
     const double cancellation = square(std::max(center.distance, is_local_full ? near_reach : 0)) + 1;
     const double position = shift + (form == Form::expanded ? steepness * chain * cancellation : 0);
-    const double size = power > 0 ? std::pow(farthest, power) * (1 + power * chain / kBasisError) : 1;
-    errors.push_back(
-        {size, std::max(power, 1.0) * position, farthest * (shift + chain * farthest) + position});
+    UnitError error{.size = power > 0 ? std::pow(farthest, power) * (1 + power * chain / kBasisError) : 1,
+                    .absolute = 0,
+                    .position = std::max(power, 1.0) * position,
+                    .relative = farthest * (shift + chain * farthest) + position};
+    error.absolute = error.size * (kBasisError + error.position);
+    // A plain power is small wherever its argument cancels, so both it and its error peak at the farthest
+    // query.
+    if (const double rho = center.distance + center.stretch * reach;
+        traits(units.basis).is_scale_free && !is_local_full) {
+      error.size = std::pow(rho, power);
+      error.absolute = error.size * (kBasisError + power * chain) + power * std::pow(rho, power - 1) * shift;
+    }
+    errors.push_back(error);
   }
   return errors;
 }
@@ -60,7 +70,7 @@ double weighted_sum_error(std::span<const UnitError> units, std::span<const doub
     partial_squares += square(tile_sum += term);
     if ((j + 1) % kTileCenters == 0) partial_squares += square(total += std::exchange(tile_sum, 0));
     lane_sums[j % lane_sums.size()] += term;
-    term_squares += square(term * (kBasisError + units[j].position));
+    term_squares += square(weights[j] * units[j].absolute);
   }
   double drift = 0;
   for (const double sum : lane_sums) drift += relative_drift(std::ssize(weights)) * std::abs(sum);

@@ -14,6 +14,7 @@ namespace rbfnet::model {
 // For one unit, over all queries within some reach.
 struct UnitError {
   double size;      // the largest |φ|
+  double absolute;  // the error of φ anywhere
   double position;  // the error of ρ, or of ρ² in the expanded form, near the centre
   double relative;  // the error of ln φ anywhere, for a basis that decays
 };

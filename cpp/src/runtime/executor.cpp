@@ -8,7 +8,9 @@
 #include <cctype>
 #include <cstdlib>
 #include <exception>
+#include <mutex>
 #include <utility>
+#include <vector>
 
 #include "runtime/cancellation.hpp"
 #include "runtime/errors.hpp"
@@ -120,64 +122,127 @@ void Executor::checkpoint() {
   if (clock_was_started) interrupt_();
 }
 
-void Executor::dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker) {
+// The threads of one parallel region.
+class Executor::Team {
+ public:
+  using Worker = std::function<void(Tasks&)>;
+
+  Team(Executor& executor, bool shares_jobs) : executor_(executor), shares_jobs_(shares_jobs) {
+    executor.team_ = this;
+  }
+  Team(const Team&) = delete;
+  ~Team() { executor_.team_ = nullptr, executor_.abandoned_ = false; }
+
+  void run(int n_threads, bool is_short, Tasks& tasks, const Worker& worker) {
+    Clock::duration own{};
+    std::atomic<Clock::rep> others = 0;
+    const auto start = Clock::now();
+    executor_.mode_.leave();  // new threads inherit the mode, and go on to serve the host's own loops
+#ifdef _OPENMP
+#pragma omp parallel num_threads(n_threads)
+#endif
+    {
+      const FloatMode mode;
+      const Current as_current(&executor_);
+      const auto arrival = Clock::now();
+      ++working_;
+      guarded([&] { worker(tasks); });
+      --working_;
+      const bool is_caller = std::this_thread::get_id() == executor_.caller_;
+      if (const auto spent = Clock::now() - arrival; is_caller)
+        own = spent;
+      else
+        others += spent.count();
+      // The caller alone can see an interrupt, so it keeps looking while other threads finish long tasks.
+      if (is_caller || shares_jobs_) guarded([&] { stand_by(); });
+    }
+    executor_.mode_.enter();
+    if (is_short)
+      alone_until = oversubscription.settle(std::min(Clock::duration(others), (n_threads - 1) * own),
+                                            Clock::now() - start - own);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  // A job that one of the team's tasks has started.
+  void run_nested(Index n_tasks, Tasks& tasks, const Worker& worker) {
+    if (!shares_jobs_) return worker(tasks);
+    Job job{tasks, worker, n_tasks - 1};
+    edit_jobs([&] { jobs_.push_back(&job); });
+    guarded([&] { worker(tasks); });
+    edit_jobs([&] { std::erase(jobs_, &job); });
+    while (job.n_helpers > 0) std::this_thread::yield();
+    executor_.checkpoint();
+  }
+
+ private:
+  struct Job {
+    Tasks& tasks;
+    const Worker& worker;
+    Index most_helpers;
+    std::atomic<Index> n_helpers = 0;
+  };
+
+  template <class Step>
+  void guarded(Step step) {
+    try {
+      step();
+    } catch (...) {
+      if (!executor_.abandoned_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  template <class Edit>
+  void edit_jobs(Edit edit) {
+    const std::lock_guard lock(mutex_);
+    edit();
+    has_jobs_ = !jobs_.empty();
+  }
+
+  // Works on the job with the fewest helpers until it has no tasks left. False if there is no job.
+  bool help() {
+    Job* job = nullptr;
+    edit_jobs([&] {
+      if (jobs_.empty()) return;
+      job = std::ranges::min(jobs_, {}, [](const Job* each) { return each->n_helpers.load(); });
+      if (++job->n_helpers == job->most_helpers) std::erase(jobs_, job);
+    });
+    if (!job) return false;
+    guarded([&] { job->worker(job->tasks); });
+    edit_jobs([&] { std::erase(jobs_, job); });
+    --job->n_helpers;
+    return true;
+  }
+
+  void stand_by() {
+    for (auto idle_since = Clock::now(); working_ > 0; executor_.checkpoint()) {
+      if (has_jobs_ && help())
+        idle_since = Clock::now();
+      else
+        Clock::now() < idle_since + 2ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
+    }
+  }
+
+  Executor& executor_;
+  const bool shares_jobs_;
+  std::atomic<int> working_ = 0;
+  std::exception_ptr failure_;
+  std::mutex mutex_;
+  std::vector<Job*> jobs_;  // that can use more helpers
+  std::atomic<bool> has_jobs_ = false;
+};
+
+void Executor::dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker,
+                        bool shares_jobs) {
   Tasks tasks(*this, n_tasks);
   // The OpenMP pool does not survive a fork: a child that used it would wait for ever.
-  if (n_tasks < 2 || work < kMinTeamWork || in_team_ || os::is_forked_child()) return worker(tasks);
+  if (n_tasks < 2 || work < kMinTeamWork || os::is_forked_child()) return worker(tasks);
+  if (team_) return team_->run_nested(n_tasks, tasks, worker);
   const bool is_short = work < kMaxShortWork;
   if (is_short && Clock::now() < alone_until) return worker(tasks);
   // A team keeps its size even when tasks are few, since libgomp ends the threads that a region leaves out.
   const CoreLease lease(n_threads_);
   const int n_threads = team_that_can_start(lease.count());
-  n_threads > 1 ? run_team(n_threads, is_short, tasks, worker) : worker(tasks);
-}
-
-void Executor::run_team(int n_threads, bool is_short, Tasks& tasks,
-                        const std::function<void(Tasks&)>& worker) {
-  std::exception_ptr failure;
-  const auto guarded = [&](auto&& step) {
-    try {
-      step();
-    } catch (...) {
-      if (!abandoned_.exchange(true)) failure = std::current_exception();
-    }
-  };
-  std::atomic<int> working = 0;
-  // The caller alone can see an interrupt, so it keeps looking while other threads finish long tasks.
-  const auto watch = [&] {
-    for (const auto patience = Clock::now() + 2ms; working > 0; checkpoint())
-      Clock::now() < patience ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
-  };
-
-  Clock::duration own{};
-  std::atomic<Clock::rep> others = 0;
-  const auto start = Clock::now();
-  in_team_ = true;
-  mode_.leave();  // new threads inherit the mode, and go on to serve the host's own loops
-#ifdef _OPENMP
-#pragma omp parallel num_threads(n_threads)
-#endif
-  {
-    const FloatMode mode;
-    const Current as_current(this);
-    const auto arrival = Clock::now();
-    ++working;
-    guarded([&] { worker(tasks); });
-    --working;
-    if (const auto spent = Clock::now() - arrival; std::this_thread::get_id() == caller_) {
-      own = spent;
-      guarded(watch);
-    } else {
-      others += spent.count();
-    }
-  }
-  mode_.enter();
-  in_team_ = false;
-  abandoned_ = false;
-  if (is_short)
-    alone_until = oversubscription.settle(std::min(Clock::duration(others), (n_threads - 1) * own),
-                                          Clock::now() - start - own);
-  if (failure) std::rethrow_exception(failure);
+  n_threads > 1 ? Team(*this, shares_jobs).run(n_threads, is_short, tasks, worker) : worker(tasks);
 }
 
 }  // namespace rbfnet

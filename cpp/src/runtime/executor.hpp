@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <thread>
@@ -54,7 +55,7 @@ class Executor {
 
   // Calls `worker(tasks)` once on each thread, so that it can set up scratch memory and then drain the queue.
   // `work` estimates all tasks together in floating-point operations: small jobs, and jobs started from
-  // inside a task, stay on the calling thread. The first exception stops the rest and is rethrown.
+  // inside one of its tasks, stay on the calling thread. The first exception stops the rest and is rethrown.
   template <class Worker>
   void run(Index n_tasks, double work, Worker&& worker) {
     dispatch(n_tasks, work, std::ref(worker));  // std::function holds a reference without allocating
@@ -65,6 +66,16 @@ class Executor {
     run(n_tasks, work, [&](Tasks& tasks) {
       while (const auto index = tasks.next()) task(*index);
     });
+  }
+
+  // For a few long tasks. Threads that find none left join the jobs that the others start. An exception in
+  // such a job ends all the tasks, so they must not count on catching one.
+  template <class Task>
+  void for_each_nested(Index n_tasks, Task&& task) {
+    const auto worker = [&](Tasks& tasks) {
+      while (const auto index = tasks.next()) task(*index);
+    };
+    dispatch(n_tasks, HUGE_VAL, std::ref(worker), true);
   }
 
   // Calls `task(first, count)` on ranges that cover [0, n_items).
@@ -96,8 +107,10 @@ class Executor {
     Executor* outer_;
   };
 
-  void dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker);
-  void run_team(int n_threads, bool is_short, Tasks& tasks, const std::function<void(Tasks&)>& worker);
+  class Team;
+
+  void dispatch(Index n_tasks, double work, const std::function<void(Tasks&)>& worker,
+                bool shares_jobs = false);
 
   FloatMode mode_;  // for the serial parts of the call too
   Current current_{this};
@@ -105,7 +118,7 @@ class Executor {
   Interrupt interrupt_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point next_poll_{};
-  bool in_team_ = false;
+  Team* team_ = nullptr;
   std::atomic<bool> abandoned_ = false;
 };
 

@@ -59,31 +59,32 @@ void run_rounds(Index n_rounds, const std::vector<Index>& stage_sizes, double wo
   std::vector<Counter> next_round(per_round);  // for each task, the first round not yet claimed
   Counter finished, n_threads;
 
-  executor.run(
-      per_round, work_per_round < kMinSharedRound ? 0 : n_rounds * work_per_round, [&](Executor::Tasks&) {
-        auto worker = make_worker();
-        StageWaiter waiter(finished.value, n_rounds * per_round, executor);
-        double home = 0;  // 0, ½, ¼, ¾, …: spread evenly however many threads come
-        for (Index id = n_threads.value++, half = 2; id > 0; id /= 2, half *= 2)
-          home += double(id % 2) / half;
-        for (Index done; (done = finished.value.load(std::memory_order_acquire)) < n_rounds * per_round;) {
-          const Index round = done / per_round;
-          Index stage = 0, first = 0;
-          while (first + stage_sizes[stage] <= done % per_round) first += stage_sizes[stage++];
-          const Index size = stage_sizes[stage];
-          for (Index i = 0; i < size; ++i) {
-            const Index task = (i + Index(home * size)) % size;
-            auto& claim = next_round[first + task].value;
-            if (Index expected = round; claim.load(std::memory_order_relaxed) == round &&
-                                        claim.compare_exchange_strong(expected, round + 1)) {
-              worker(round, stage, task);
-              finished.value.fetch_add(1, std::memory_order_acq_rel);
-            }
-          }
-          if (stage == 0) executor.checkpoint();
-          waiter.wait_for(round * per_round + first + size);
-        }
-      });
+  executor.run(std::ranges::max(stage_sizes),
+               work_per_round < kMinSharedRound ? 0 : n_rounds * work_per_round, [&](Executor::Tasks&) {
+                 auto worker = make_worker();
+                 StageWaiter waiter(finished.value, n_rounds * per_round, executor);
+                 double home = 0;  // 0, ½, ¼, ¾, …: spread evenly however many threads come
+                 for (Index id = n_threads.value++, half = 2; id > 0; id /= 2, half *= 2)
+                   home += double(id % 2) / half;
+                 for (Index done;
+                      (done = finished.value.load(std::memory_order_acquire)) < n_rounds * per_round;) {
+                   const Index round = done / per_round;
+                   Index stage = 0, first = 0;
+                   while (first + stage_sizes[stage] <= done % per_round) first += stage_sizes[stage++];
+                   const Index size = stage_sizes[stage];
+                   for (Index i = 0; i < size; ++i) {
+                     const Index task = (i + Index(home * size)) % size;
+                     auto& claim = next_round[first + task].value;
+                     if (Index expected = round; claim.load(std::memory_order_relaxed) == round &&
+                                                 claim.compare_exchange_strong(expected, round + 1)) {
+                       worker(round, stage, task);
+                       finished.value.fetch_add(1, std::memory_order_acq_rel);
+                     }
+                   }
+                   if (stage == 0) executor.checkpoint();
+                   waiter.wait_for(round * per_round + first + size);
+                 }
+               });
 }
 
 }  // namespace rbfnet

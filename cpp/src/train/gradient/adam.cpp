@@ -12,6 +12,8 @@ namespace {
 constexpr double kBeta1 = 0.9, kBeta2 = 0.99, kEpsilon = 1e-8;
 constexpr double kWarmUp = 0.03;  // of the steps
 
+constexpr Index kMostGroups = 8;  // of panels of units, which threads update apart
+
 enum Stage { kPrepare, kRows, kUnits, kShared };
 
 class AdamW {
@@ -63,11 +65,10 @@ Network adamw(const Network& start, const Loss& loss, const Batches<float>& data
   PerGroup<bool> trained;
   std::ranges::transform(schedule.rates, trained.begin(), [](double rate) { return rate > 0; });
   const Index n_blocks = std::min(schedule.blocks_per_step, data.n_blocks());
-  // Each slice keeps a gradient of its own, so it should have several blocks to show for it.
-  const Index n_slices = n_blocks < 8 ? std::min<Index>(n_blocks, 2) : n_blocks / 2;
-  Objective<float> objective(start, loss, trained, n_slices);
+
+  Objective<float> objective(start, loss, trained, n_blocks);
   AdamW adam(objective, schedule);
-  const Index n_panels = objective.layout().n_panels(), n_groups = std::min(n_panels, n_slices);
+  const Index n_panels = objective.layout().n_panels(), n_groups = std::min(n_panels, kMostGroups);
 
   std::vector<Index> epoch, batch(n_blocks);
   const auto begin_step = [&](Index step) {
@@ -88,7 +89,7 @@ Network adamw(const Network& start, const Loss& loss, const Batches<float>& data
     trace.push_back(objective.loss() / (scale * n_rows));
   };
   trace.reserve(schedule.n_steps);
-  run_rounds(schedule.n_steps, {n_groups, n_slices, n_groups, 1},
+  run_rounds(schedule.n_steps, {n_groups, n_blocks, n_groups, 1},
              n_blocks * kBlockRows * objective.work_per_row(), executor, [&] {
                return [&, work = objective.make_workspace()](Index step, Index stage, Index task) mutable {
                  const Index first = task * n_panels / n_groups, end = (task + 1) * n_panels / n_groups;
@@ -96,8 +97,7 @@ Network adamw(const Network& start, const Loss& loss, const Batches<float>& data
                    for (Index panel = first; panel < end; ++panel) objective.prepare_units(panel);
                  } else if (stage == kRows) {
                    objective.clear(task);
-                   for (Index i = task; i < n_blocks; i += n_slices)
-                     objective.add_rows(task, data, batch[i], scale, true, work);
+                   objective.add_rows(task, data, batch[task], scale, true, work);
                  } else if (stage == kUnits) {
                    for (Index panel = first; panel < end; ++panel) {
                      objective.finish_units(panel, work);

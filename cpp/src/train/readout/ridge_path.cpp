@@ -145,7 +145,7 @@ RidgePath::Choice RidgePath::choose(const std::vector<RidgePath>& paths, Executo
 Validation validate_least_squares(std::span<const model::Units> units, int degree,
                                   const std::vector<data::Fold>& folds, const Study& study) {
   std::vector<RidgePath> paths(folds.size());
-  study.executor.for_each(std::ssize(folds), 1e9, [&](Index f) {
+  study.executor.for_each_nested(std::ssize(folds), [&](Index f) {
     paths[f] = RidgePath(units[f % units.size()], degree, folds[f], study);
   });
   RidgePath::Choice choice = RidgePath::choose(paths, study.executor);

@@ -66,7 +66,7 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
   const Index n_folds = std::ssize(folds_), n_trials = std::ssize(trials);
   for (Trial& trial : trials) trial.networks.resize(n_folds);
   const std::uint64_t seed = study_.random.bits();
-  study_.executor.for_each(n_trials * n_folds, 1e9, [&](Index task) {
+  study_.executor.for_each_nested(n_trials * n_folds, [&](Index task) {
     const Index t = task / n_folds, f = task % n_folds;
     Trial& trial = trials[t];
     Random random(seed + f);
@@ -78,7 +78,7 @@ void Trials::run(std::vector<Trial>& trials, Train train) {
                 trace);
   });
 
-  study_.executor.for_each(n_trials, 1e9, [&](Index t) {
+  study_.executor.for_each_nested(n_trials, [&](Index t) {
     Trial& trial = trials[t];
     if (!std::ranges::all_of(trial.networks, is_sound)) return;
     std::vector<FoldNetwork> trained;
@@ -177,7 +177,7 @@ Network Trials::with_more_members(Network first, const Trial& trial, const Batch
   schedule.rates[kArd] = schedule.rates[kProjection] = 0;
   std::vector<Network> members(count, first);
   const std::uint64_t seed = study_.random.bits();
-  study_.executor.for_each(count - 1, 1e9, [&](Index i) {
+  study_.executor.for_each_nested(count - 1, [&](Index i) {
     Random random(seed + i);
     Trace trace;
     // Each starts on other rows, with units as wide as the first's.
