@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/dispatch.hpp"
 #include "runtime/errors.hpp"
 
 namespace rbfnet::data {
@@ -43,6 +44,11 @@ Matrix<double> Samples::features() const {
 
 Matrix<double> Samples::targets(Index first, Index count) const {
   Matrix<double> targets(count, n_outputs());
+  if (rows_.empty() && !n_classes_) {
+    Matrix<double> storage;
+    y_.row_range(first, count, storage).visit([&](auto view) { copy(view, targets.view()); });
+    return targets;
+  }
   CancellationPoll poll;
   for (Index i = 0; i < count; ++i, poll(targets.cols()))
     for (Index o = 0; o < targets.cols(); ++o) targets(i, o) = target(first + i, o);

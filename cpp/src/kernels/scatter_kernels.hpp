@@ -41,8 +41,13 @@ struct CubePoints {
   int degree;
 };
 
-// locals += signs ∘ matrix · (signs ∘ moments) · factor, for each of some pairs of cubes. All three vectors
-// are padded to whole panels.
+// The terms as they are seen after some axes are reflected and exchanged: term t is signs[t] times places[t].
+struct Symmetry {
+  std::int16_t places[kMaxTerms];
+  double signs[kMaxTerms];
+};
+
+// locals += matrix · moments · factor, for each of some pairs of cubes, as each pair's symmetry sees them.
 struct TranslationBatch {
   static constexpr int kMaxPairs = 8;
 
@@ -52,7 +57,8 @@ struct TranslationBatch {
   int n_panels;
   double factor;
   int n_pairs;
-  const double *moments[kMaxPairs], *signs[kMaxPairs];
+  const double* moments[kMaxPairs];
+  const Symmetry* symmetries[kMaxPairs];
   double* locals[kMaxPairs];
 };
 

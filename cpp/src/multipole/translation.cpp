@@ -62,6 +62,34 @@ void for_each_split(bool is_present, int most_each, int most_both, Use use) {
     for (int b = 0; b <= std::min(most_each, most_both - a); ++b) use(a, b);
 }
 
+std::vector<Symmetry> make_symmetries(int n_axes) {
+  const int top = max_expansion_degree(n_axes);
+  const auto term = [&](const Offset& degrees) {
+    return term_count(n_axes, degrees[0] + degrees[1] + degrees[2] - 1) +
+           term_slot(n_axes, degrees[1], degrees[2]);
+  };
+  std::vector<Symmetry> all(n_axes == 3 ? 48 : 24);
+  Offset axes{0, 1, 2};
+  do {
+    for (int reflection = 0; reflection < 1 << n_axes; ++reflection)
+      for (int c = 0; c <= (n_axes > 2 ? top : 0); ++c)
+        for (int b = 0; b <= (n_axes > 1 ? top - c : 0); ++b)
+          for (int a = 0; a + b + c <= top; ++a) {
+            const Offset own{a, b, c};
+            const int seen = term({own[axes[0]], own[axes[1]], own[axes[2]]});
+            auto& [places, signs] = all[TranslationCache::symmetry_number(reflection, axes)];
+            places[seen] = std::int16_t(term(own));
+            signs[seen] = ((a & reflection) ^ (b & reflection >> 1) ^ (c & reflection >> 2)) & 1 ? -1 : 1;
+          }
+  } while (std::next_permutation(axes.begin(), axes.begin() + n_axes));
+  return all;
+}
+
+const std::vector<Symmetry>& symmetries(int n_axes) {
+  static const std::vector<Symmetry> tables[] = {make_symmetries(1), make_symmetries(2), make_symmetries(3)};
+  return tables[n_axes - 1];
+}
+
 }  // namespace
 
 KernelExpansion::KernelExpansion(const Radial& radial, int n_axes, double half, const Offset& offset,
@@ -187,16 +215,7 @@ Translation::Translation(const KernelExpansion& expansion, int bits) : bits_(bit
 }
 
 TranslationCache::TranslationCache(const Radial& radial, const Root& root)
-    : radial_(radial), root_(root), signs_(1 << root.n_axes, kMaxTerms) {
-  const int n_axes = root.n_axes, top = max_expansion_degree(n_axes);
-  for (int reflection = 0; reflection < signs_.rows(); ++reflection)
-    for (int c = 0; c <= (n_axes > 2 ? top : 0); ++c)
-      for (int b = 0; b <= (n_axes > 1 ? top - c : 0); ++b)
-        for (int a = 0; a + b + c <= top; ++a) {
-          const bool is_odd = ((a & reflection) ^ (b & reflection >> 1) ^ (c & reflection >> 2)) & 1;
-          signs_(reflection, term_count(n_axes, a + b + c - 1) + term_slot(n_axes, b, c)) = is_odd ? -1 : 1;
-        }
-}
+    : radial_(radial), root_(root), symmetries_(symmetries(root.n_axes)) {}
 
 double TranslationCache::scale(int level) const {
   return std::ldexp(1, int(growth(radial_.basis)) * (home(level) - level));

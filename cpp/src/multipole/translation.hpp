@@ -17,7 +17,8 @@
 
 namespace rbfnet::multipole {
 
-// From one cube to another along each axis, in sides. It is never negative: a reflection only changes signs.
+// From one cube to another along each axis, in sides. Reflections and exchanges of axes only change the signs
+// and the order of the terms, so they bring every offset to one that is not negative and descends.
 using Offset = std::array<int, kMaxAxes>;
 
 // The part of a matrix that some precision needs.
@@ -72,8 +73,11 @@ class TranslationCache {
   double scale(int level) const;
   const KernelExpansion& expansion(int level, const Offset& offset) const;
   std::shared_ptr<const Translation> translation(int level, const Offset& offset, int bits) const;
-  // ±1 for each term, under a reflection of the axes whose bits are set.
-  const double* signs(int reflection) const { return &signs_(reflection, 0); }
+  // The bits of `reflection` are the axes that are turned round. Then axis f is taken from `axes[f]`.
+  static int symmetry_number(int reflection, const Offset& axes) {
+    return reflection + 8 * (2 * axes[0] + (axes[1] > axes[2]));
+  }
+  const Symmetry& symmetry(int number) const { return symmetries_[number]; }
 
  private:
   struct Slot {
@@ -86,7 +90,7 @@ class TranslationCache {
 
   Radial radial_;
   Root root_;
-  Matrix<double> signs_;
+  const std::vector<Symmetry>& symmetries_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<int, Offset>, Slot> slots_;
 };

@@ -111,17 +111,22 @@ void Traversal::for_each_pair(const Visit& visit, Use use) const {
   for (const Index parent : visit.opened)
     for (Index source = source_cubes_[parent].children.begin; source < source_cubes_[parent].children.end;
          ++source) {
-      Pair pair{source, 0, 0, false};
-      int gap_square = 0, any = 0;
-      for (int f = kMaxAxes - 1; f >= 0; --f) {
+      Offset offset, axes{0, 1, 2};
+      int gap_square = 0, reflection = 0;
+      for (int f = 0; f < kMaxAxes; ++f) {
         const double difference = center[f] - source_cubes_[source].center[f];
-        const int offset = int(std::abs(difference) * per_side + 0.5), gap = std::max(offset - 1, 0);
-        pair.slot = pair.slot * kReach + offset;
-        pair.reflection = 2 * pair.reflection + (difference < 0);
-        gap_square += gap * gap, any |= offset;
+        offset[f] = int(std::abs(difference) * per_side + 0.5);
+        const int gap = std::max(offset[f] - 1, 0);
+        reflection |= (difference < 0) << f;
+        gap_square += gap * gap;
       }
-      if (any >= kReach) pair.slot = -1;
-      pair.is_apart = gap_square > 0;
+      // The axes' places in the descending order, in which ties keep theirs.
+      const int first = (offset[1] > offset[0]) + (offset[2] > offset[0]),
+                second = (offset[0] >= offset[1]) + (offset[2] > offset[1]);
+      axes[first] = 0, axes[second] = 1, axes[3 - first - second] = 2;
+      const int slot = offset[axes[0]] + kReach * (offset[axes[1]] + kReach * offset[axes[2]]);
+      const Pair pair{source, offset[axes[0]] < kReach ? slot : -1,
+                      TranslationCache::symmetry_number(reflection, axes), gap_square > 0};
       if (level_.bounds.empty() || level_.bounds[gap_square] * charges_.masses[source] * margin_ > 1)
         use(pair);
     }
@@ -247,7 +252,7 @@ void Traversal::work_on(Task& task, Workspace& workspace) const {
         if (!may_open && translation_work(expansion.staircase(bits)) < direct_work(target, source)) {
           if (expansion.staircase(bits).degree >= 0)
             workspace.transfers.push_back({std::int32_t(i), row, std::int16_t(pair.slot),
-                                           std::int8_t(pair.reflection), std::int8_t(bits)});
+                                           std::int8_t(pair.symmetry), std::int8_t(bits)});
           return;
         }
       }
@@ -289,7 +294,7 @@ void Traversal::translate(Range visits, Workspace& workspace) const {
         batch.n_panels = int(stairs.depths.size());
       }
       batch.moments[batch.n_pairs] = &level_.moments(transfer.moments * n_outputs_ + o, 0);
-      batch.signs[batch.n_pairs] = sum_.translations_.signs(transfer.reflection);
+      batch.symmetries[batch.n_pairs] = &sum_.translations_.symmetry(transfer.symmetry);
       batch.locals[batch.n_pairs++] = &locals(transfer.visit * n_outputs_ + o, 0);
       if (batch.n_pairs < TranslationBatch::kMaxPairs && !(is_last && o + 1 == n_outputs_)) continue;
       scatter_kernels().translate(batch);

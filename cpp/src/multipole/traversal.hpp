@@ -29,14 +29,14 @@ class Traversal {
   };
   struct Pair {
     Index source;
-    int slot;        // numbers the offset; −1 beyond the reach
-    int reflection;  // a bit for each axis along which the offset is negative
+    int slot;      // numbers the offset; −1 beyond the reach
+    int symmetry;  // that leads to that offset
     bool is_apart;
   };
   struct Transfer {
     std::int32_t visit, moments;
     std::int16_t slot;
-    std::int8_t reflection, bits;
+    std::int8_t symmetry, bits;
   };
   // Neighbouring visits, which one thread works on.
   struct Task {

@@ -11,7 +11,7 @@ namespace {
 
 using neighbors::Neighbor;
 
-constexpr Index kSitesPerBlock = 512, kBlocksAtOnce = 128;
+constexpr Index kSitesPerBlock = 512, kBlocksAtOnce = 48;
 
 struct Pattern {
   Index n_near;      // earlier neighbours of each site
@@ -130,7 +130,8 @@ void Preconditioner::Block::append(const Patch& patch, Index n_members,
                                    std::span<const Index> site_positions) {
   const Index m = patch.n_increments(), width = round_up(m, kernels<double>().lanes);
   for (const Index row : patch.rows()) positions.push_back(std::int32_t(site_positions[row]));
-  for (Index a = 0; a < patch.n_anchors(); ++a)
+  // The Lagrange polynomial of a lone anchor is 1, and is not stored.
+  for (Index a = 0; a < patch.n_anchors() && patch.n_anchors() > 1; ++a)
     lagrange.insert(lagrange.end(), &patch.lagrange()(a, 0), &patch.lagrange()(a, 0) + m);
   innovations.resize(innovations.size() + n_members * width);
   const double factor = patch.write_innovations({&*innovations.end() - n_members * width, n_members, width});
@@ -141,12 +142,14 @@ void Preconditioner::Block::append(const Patch& patch, Index n_members,
 void Preconditioner::Block::apply(const double* residual, double* out) const {
   const Index lanes = kernels<double>().lanes;
   const std::int32_t* sites = positions.data();
-  const double* shares = lagrange.data();
+  const double* stored = lagrange.data();
   const float* columns = innovations.data();
-  Buffer<double> work;
+  Buffer<double> work, ones;
   for (const auto& [p, m, n_members, scale] : groups) {
     const Index width = round_up(m, lanes);
     work.resize(std::max<std::size_t>(work.size(), 2 * width));
+    if (p == 1) ones.resize(std::max<std::size_t>(ones.size(), m), 1);
+    const double* shares = p == 1 ? ones.data() : stored;
     double *increments = work.data(), *result = increments + width;
     for (Index i = 0; i < m; ++i) increments[i] = residual[sites[p + i]];
     std::fill(increments + m, increments + width, 0.0);
@@ -157,7 +160,7 @@ void Preconditioner::Block::apply(const double* residual, double* out) const {
     scatter_kernels().apply_outer({columns, width, n_members}, increments, result);
     for (Index i = 0; i < m; ++i) out[p + i] = scale * result[i];
     for (Index a = 0; a < p; ++a) out[a] = -dot({shares + a * m, std::size_t(m)}, {out + p, std::size_t(m)});
-    sites += p + m, out += p + m, shares += p * m, columns += n_members * width;
+    sites += p + m, out += p + m, stored += p > 1 ? p * m : 0, columns += n_members * width;
   }
 }
 

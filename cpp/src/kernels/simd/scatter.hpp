@@ -126,20 +126,25 @@ struct ChebyshevTable {
 }
 
 [[gnu::flatten]] void translate(const TranslationBatch& batch) {
-  alignas(64) double reflected[TranslationBatch::kMaxPairs][kMaxTerms];
-  for (int i = 0; i < batch.n_pairs; ++i)
-    for (Index t = 0; t < batch.depths[0]; t += kWidth)
-      (Row::load(batch.moments[i] + t) * Row::load(batch.signs[i] + t) * batch.factor)
-          .store(reflected[i] + t);
-  for (Index p = 0; p < batch.n_panels; ++p) {
-    for (int i = 0; i < batch.n_pairs; ++i)
-      unrolled<kVectors>(
-          [&](int v) { __builtin_prefetch(batch.locals[i] + p * kWidth + v * Vector<double>::size); });
-    sweep(View<const double>{reflected[0], batch.n_pairs, batch.depths[p], kMaxTerms}, batch.panels[p],
-          kWidth, from_zero<double>, multiply_add<double>, [&](Index i, Row sum) {
-            double* local = batch.locals[i] + p * kWidth;
-            fma(sum, Row::load(batch.signs[i] + p * kWidth), Row::load(local)).store(local);
+  alignas(64) double moments[TranslationBatch::kMaxPairs][kMaxTerms],
+      locals[TranslationBatch::kMaxPairs][kMaxTerms];
+  const Index n_terms = batch.depths[0];
+  for (int i = 0; i < batch.n_pairs; ++i) {
+    const auto& [places, signs] = *batch.symmetries[i];
+    const double* __restrict from = batch.moments[i];
+    for (Index t = 0; t < n_terms; ++t) moments[i][t] = from[places[t]];
+    for (Index t = 0; t < n_terms; ++t) moments[i][t] *= signs[t];
+  }
+  for (Index p = 0; p < batch.n_panels; ++p)
+    sweep(View<const double>{moments[0], batch.n_pairs, batch.depths[p], kMaxTerms}, batch.panels[p], kWidth,
+          from_zero<double>, multiply_add<double>, [&](Index i, Row sum) {
+            (sum * Row::load(batch.symmetries[i]->signs + p * kWidth) * batch.factor)
+                .store(locals[i] + p * kWidth);
           });
+  for (int i = 0; i < batch.n_pairs; ++i) {
+    const std::int16_t* places = batch.symmetries[i]->places;
+    double* __restrict to = batch.locals[i];
+    for (Index t = 0; t < n_terms; ++t) to[places[t]] += locals[i][t];
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 // For each row i of `left`: sum = start(i); sum = step(sum, &left(i, k), panel[k]) for each k; finish(i,
 // sum). Rows go `Rows` at a time and share the loads of the panel; what is left over goes in smaller groups.
 // A row's result does not depend on the group it falls in.
-template <int Rows = kTileRows, class T, class Start, class Step, class Finish>
+template <int Rows = kTileRows, bool Prefetches = false, class T, class Start, class Step, class Finish>
 RBFNET_INLINE void sweep(const View<const T> left, const T* panel, Index panel_stride, Start start, Step step,
                          Finish finish, Index first = 0) {
   for (; first + Rows <= left.rows; first += Rows) {
@@ -19,6 +19,12 @@ RBFNET_INLINE void sweep(const View<const T> left, const T* panel, Index panel_s
     const T* panel_row = panel;
     for (Index k = 0; k < left.cols; ++k, values += left.col_stride, panel_row += panel_stride) {
       const auto row = Lanes<T>::load(panel_row);
+      if constexpr (Prefetches) {  // the operands of a long product come from L2
+
+        unrolled<(sizeof(row) + 63) / 64>(
+            [&](int line) { __builtin_prefetch(panel_row + 8 * panel_stride + line * 64 / sizeof(T)); });
+        __builtin_prefetch(values + 8 * left.col_stride);
+      }
       unrolled<Rows>([&](int i) { sums[i] = step(sums[i], values + i * left.row_stride, row); });
     }
     unrolled<Rows>([&](int i) { finish(first + i, sums[i]); });
@@ -37,10 +43,11 @@ template <class T>
 [[gnu::flatten]] void product(const View<const T>& left, const T* panel, Index panel_stride, T* out,
                               Index out_stride, Update update) {
   const T sign = update == Update::subtract ? -1 : 1;
-  sweep(left, panel, panel_stride, from_zero<T>, multiply_add<T>, [=](Index i, Lanes<T> sum) {
-    T* row = out + i * out_stride;
-    (update == Update::assign ? sum : fma(sign, sum, Lanes<T>::load(row))).store(row);
-  });
+  sweep<kTileRows, true>(left, panel, panel_stride, from_zero<T>, multiply_add<T>,
+                         [=](Index i, Lanes<T> sum) {
+                           T* row = out + i * out_stride;
+                           (update == Update::assign ? sum : fma(sign, sum, Lanes<T>::load(row))).store(row);
+                         });
 }
 
 template <class T>

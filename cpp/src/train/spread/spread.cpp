@@ -12,10 +12,10 @@
 namespace rbfnet::train {
 namespace {
 
-// Few enough to cost a small part of the cheapest fit.
-Index affordable_rows(const data::Samples& samples) {
-  constexpr Index kLeastRows = 400, kMostRows = 4000;
-  return std::clamp(samples.size() / 32, kLeastRows, kMostRows);
+// Few enough to cost a small part of the cheapest fit: one pass over the pairs of a row and a unit.
+Index affordable_rows(const model::Model& model, const data::Samples& samples) {
+  constexpr Index kLeastRows = 400, kMostRows = 4000, kPairsPerRow = 1 << 14;
+  return std::clamp(samples.size() * model.units().count() / kPairsPerRow, kLeastRows, kMostRows);
 }
 
 // Anchors resolve gaps only in few dimensions. Their number keeps the spread's cost near the prediction's.
@@ -46,7 +46,7 @@ HeldOut held_out_by(const std::vector<data::Fold>& folds, Matrix<double> residua
 HeldOut inflated_residuals(const model::Model& model, const data::Samples& samples, double optimism,
                            Executor& executor) {
   Random random(0);
-  const data::Samples rows = samples.subsample(affordable_rows(samples), random);
+  const data::Samples rows = samples.subsample(affordable_rows(model, samples), random);
   HeldOut held_out{rows.features(), predictions(model, rows, executor), rows.targets(0, rows.size())};
   const std::vector<double> deviations = data::TargetScaling(rows).deviation;
   for (Index i = 0; i < rows.size(); ++i)
@@ -63,7 +63,8 @@ model::Uncertainty measure_uncertainty(const model::Model& model, const data::Sa
   const Index n_anchors = anchor_count(model.units());
   Random random(1);
   const data::Samples rows = samples.subsample(
-      gaps.refit ? std::max(kRowsToRefit, kRowsPerAnchor * n_anchors) : affordable_rows(samples), random);
+      gaps.refit ? std::max(kRowsToRefit, kRowsPerAnchor * n_anchors) : affordable_rows(model, samples),
+      random);
   const data::TargetScaling targets(rows);
   const data::TargetBounds bounds(samples);
   std::vector<model::Spread> outputs;
