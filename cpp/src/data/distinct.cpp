@@ -7,7 +7,7 @@
 
 namespace rbfnet::data {
 
-// A hash table with open addressing, whose slots hold numbers.
+// A hash table with open addressing, whose slots hold a number under the top bits of its hash.
 DistinctRows::DistinctRows(View<const double> rows) : numbers(rows.rows) {
   const auto hash = [&](Index i) {
     std::uint64_t bits = 0;
@@ -24,13 +24,22 @@ DistinctRows::DistinctRows(View<const double> rows) : numbers(rows.rows) {
       if (rows(a, j) != rows(b, j) && !(std::isnan(rows(a, j)) && std::isnan(rows(b, j)))) return false;
     return true;
   };
+  constexpr Index kAhead = 8, kNumberBits = (Index{1} << 40) - 1;
   std::vector<Index> slots(std::bit_ceil(std::size_t(2 * rows.rows)), -1);
+  const std::size_t mask = slots.size() - 1;
   CancellationPoll poll;
+  // A row's hash waits in the place of its number, so that its slot can be fetched early.
+  for (Index i = 0; i < rows.rows; ++i, poll(8 * rows.cols)) numbers[i] = Index(hash(i) >> 1);
   for (Index i = 0; i < rows.rows; ++i, poll(32 + rows.cols)) {
-    std::size_t slot = hash(i) & (slots.size() - 1);
-    while (slots[slot] >= 0 && !are_equal(firsts[slots[slot]], i)) slot = (slot + 1) & (slots.size() - 1);
-    if (slots[slot] < 0) slots[slot] = count(), firsts.push_back(i);
-    numbers[i] = slots[slot];
+    if (i + kAhead < rows.rows) __builtin_prefetch(&slots[numbers[i + kAhead] & mask]);
+    const Index tag = numbers[i] & ~kNumberBits;
+    const auto is_other = [&](Index entry) {
+      return (entry & ~kNumberBits) != tag || !are_equal(firsts[entry & kNumberBits], i);
+    };
+    std::size_t slot = numbers[i] & mask;
+    while (slots[slot] >= 0 && is_other(slots[slot])) slot = (slot + 1) & mask;
+    if (slots[slot] < 0) slots[slot] = tag | count(), firsts.push_back(i);
+    numbers[i] = slots[slot] & kNumberBits;
   }
 }
 

@@ -42,8 +42,12 @@ std::vector<Index> find_coincident(const Sites& sites, Executor& executor) {
   std::vector<char> is_suspect(n);
   executor.for_each_range(n, 4000, [&](Index first, Index count) {
     Neighbor two[2];
-    for (const Index i : sites.search.order().subspan(first, count))
-      is_suspect[i] = sites.search.find(sites.points.row(i), two, {.within = reach}).size() == 2;
+    const std::span order = sites.search.order().subspan(first, count);
+    for (Index place = 0; place < count; ++place) {
+      __builtin_prefetch(&sites.points(order[std::min(place + 8, count - 1)], 0));
+      is_suspect[order[place]] =
+          sites.search.find(sites.points.row(order[place]), two, {.within = reach}).size() == 2;
+    }
   });
 
   // Among n random points in d dimensions, one set in a thousand has a pair this much nearer than the next

@@ -148,29 +148,37 @@ NeighborSearch::NeighborSearch(const Matrix<double>& points, Executor& executor)
 
   std::vector<Entry> entries(n_points_);
   for (Index i = 0; i < n_points_; ++i) entries[i].second = i;
-  std::vector<Node> nodes{root()};  // level by level
+  const auto entries_of = [&](const Node& node) {
+    const Index start = node.first_leaf * kLeafSize;
+    return std::span(&entries[start], std::min(node.n_leaves * kLeafSize, n_points_ - start));
+  };
+  const auto divide = [&](const Node& node) {
+    const Index n_left = node.left().n_leaves * kLeafSize, feature = split(entries_of(node), n_left, points);
+    planes_[node.id] = {feature, entries_of(node)[n_left].first};
+  };
+  const std::function<void(const Node&)> build = [&](const Node& node) {
+    if (node.n_leaves > 1)
+      return divide(node), build(node.left()), build(node.right()), enclose_children(node);
+    const std::span own(&indices_[node.first_leaf * kLeafSize], entries_of(node).size());
+    std::ranges::transform(entries_of(node), own.begin(), &Entry::second);
+    std::ranges::sort(own);  // so that a filter keeps a prefix
+    fill_leaf(node, points);
+  };
+  // Level by level, until a node's points fit in the cache and one task builds all of it.
+  constexpr Index kCachedLeaves = 256;
+  std::vector<Node> nodes{root()};
   for (Index begin = 0, end = 1; begin < end; begin = end, end = std::ssize(nodes)) {
-    executor.for_each_range(end - begin, 400.0 * n_points_ / (end - begin), [&](Index first, Index count) {
-      for (const Node& node : std::span(nodes).subspan(begin + first, count)) {
-        const Index start = node.first_leaf * kLeafSize;
-        const std::span own(&entries[start], std::min(node.n_leaves * kLeafSize, n_points_ - start));
-        if (node.n_leaves > 1) {
-          const Index n_left = node.left().n_leaves * kLeafSize, feature = split(own, n_left, points);
-          planes_[node.id] = {feature, own[n_left].first};
-        } else {
-          std::ranges::transform(own, &indices_[start], &Entry::second);
-          std::sort(&indices_[start], &indices_[start] + own.size());  // so that a filter keeps a prefix
-          fill_leaf(node, points);
-        }
-      }
+    executor.for_each(end - begin, 400.0 * n_points_, [&](Index i) {
+      const Node& node = nodes[begin + i];
+      node.n_leaves > kCachedLeaves ? divide(node) : build(node);
     });
     for (Index i = begin; i < end; ++i)
-      if (const Node node = nodes[i]; node.n_leaves > 1)
+      if (const Node node = nodes[i]; node.n_leaves > kCachedLeaves)
         nodes.insert(nodes.end(), {node.left(), node.right()});
     executor.checkpoint();
   }
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
-    if (node->n_leaves > 1) enclose_children(*node);
+    if (node->n_leaves > kCachedLeaves) enclose_children(*node);
 }
 
 void NeighborSearch::fill_leaf(const Node& node, const Matrix<double>& points) {

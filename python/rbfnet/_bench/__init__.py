@@ -5,7 +5,10 @@ from typing import Any
 
 from .._info import info
 
-KERNELS = ("predict-8", "predict-256", "distances", "activations", "kmeans", "weights", "lstsq", "latency")
+KERNELS = (
+    *("predict-8", "predict-256", "distances", "activations"),
+    *("kmeans", "weights", "lstsq", "multipole", "latency"),
+)
 
 
 def add_bench_options(parser: argparse.ArgumentParser) -> None:

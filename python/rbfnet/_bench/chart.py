@@ -16,11 +16,15 @@ def require_format(path: str) -> None:
 
 
 def draw(results: Results, saved: Results | None) -> Figure:
-    figure = Figure((12, 4.4), layout="constrained")
-    single, double, scaling = figure.subplots(1, 3)
-    _draw_rates(single, "float32", results, saved)
-    _draw_rates(double, "float64", results, saved)
-    _draw_scaling(scaling, results)
+    isa = results.entries[0].isa
+    scaled = [e for e in results.entries if (e.isa, e.precision) == (isa, "float64") and e.speedup]
+    has_scaling = any(entry.threads > 1 for entry in scaled)
+    figure = Figure((12 if has_scaling else 8, 4.4), layout="constrained")
+    axes = figure.subplots(1, 2 + has_scaling)
+    _draw_rates(axes[0], "float32", results, saved)
+    _draw_rates(axes[1], "float64", results, saved)
+    if has_scaling:
+        _draw_scaling(axes[2], scaled)
     titles = [_title(results), *([f"saved: {_title(saved)}"] if saved else [])]
     figure.suptitle("\n".join(map(printable, titles)), fontsize="medium", **PLAIN)
     return figure
@@ -58,14 +62,9 @@ def _draw_rates(ax: Axes, precision: str, results: Results, saved: Results | Non
         ax.legend(loc="best", fontsize="small")
 
 
-def _draw_scaling(ax: Axes, results: Results) -> None:
-    isa = results.entries[0].isa
-    shown = [e for e in results.entries if (e.isa, e.precision) == (isa, "float64") and e.speedup]
+def _draw_scaling(ax: Axes, shown: list[Entry]) -> None:
     counts = sorted({entry.threads for entry in shown})
-    ax.set(xlabel="threads", ylabel="speed-up", title=f"float64, {isa}", xticks=counts)
-    if len(counts) < 2:
-        ax.text(0.5, 0.5, "needs --threads 1 and more", ha="center", transform=ax.transAxes)
-        return
+    ax.set(xlabel="threads", ylabel="speed-up", title=f"float64, {shown[0].isa}", xticks=counts)
     ax.plot(counts, counts, ":", color="gray", label="ideal")
     for kernel in dict.fromkeys(entry.kernel for entry in shown if entry.threads > 1):
         points = [(entry.threads, entry.speedup) for entry in shown if entry.kernel == kernel]

@@ -9,7 +9,7 @@ DISTURBED = "DISTURBED: the CPUs were shared with other work, or changed speed. 
 NOTES = """\
 rate      of the median lap; the peak's is of the best. A pair is a row and a centre.
 GFLOP/s   counts 2d a pair, and 2 more for predict's sum; a fit counts half of its symmetric Gram matrix.
-          Exponentials and roots count as nothing. k-means skips distances, so it has no count.
+          Exponentials and roots count as nothing. k-means and multipole skip pairs, and have no count.
 of peak   at the same precision, instruction set and threads.
 speed-up  the rate over that of one thread. The rows grow with the threads.
 spread    the laps' interquartile range over their median.

@@ -172,6 +172,22 @@ def lstsq(precision: str, threads: int, p: int = 256, block: int = 1024) -> Job:
     return Job(run, check, f"{p} columns", len(A), len(A), "rows", solve_flops(len(A), p))
 
 
+@cache
+def survey(n: int) -> tuple[rbfnet.RBFInterpolator, Floats, Floats]:
+    points = np.random.default_rng(n).random((n, 2))
+    heights = np.sin(9 * points).sum(1)
+    return rbfnet.RBFInterpolator(points, heights, solver="iterative"), points, heights
+
+
+def multipole(precision: str, threads: int, block: int = 16384) -> Job:
+    """Copies would crowd the tree, so the points are all distinct. Their heights are the reference."""
+    surface, points, heights = survey(block * min(threads, 32))
+    surface.n_threads = threads
+    check = partial(require_close, expected=heights, tolerance=2e-6)  # the solver's, for a range of ±2
+    shape = "a thin-plate spline in 2 dimensions, at all its points"
+    return Job(partial(surface, points), check, shape, len(points), len(points), "points", None)
+
+
 @dataclass(frozen=True)
 class Workload:
     prepare: Callable[[str, int], Job]  # from the precision and the threads
@@ -188,5 +204,6 @@ WORKLOADS = {
     "kmeans": Workload(kmeans),
     "weights": Workload(weights, ("float64",)),  # both solve in float64, whatever the input
     "lstsq": Workload(lstsq, ("float64",)),
+    "multipole": Workload(multipole, ("float64",)),
     "latency": Workload(latency, is_threaded=False),
 }
