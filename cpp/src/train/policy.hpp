@@ -189,9 +189,10 @@ inline constexpr double kSplitDistance = 10;
 namespace pruning {
 // Shares of the loss that may be lost: by any network, and by a dear one through its axes and in all. New
 // rows show about half of it.
-inline constexpr double kFreeMiss = 0.001, kMissOfAxes = 0.01, kMostMiss = 0.03;
-// Multiply-adds that take less time than reading the row.
-inline constexpr double kNegligibleWork = 1000;
+inline constexpr double kFreeMiss = 0.001, kMissOfAxes = 0.02, kMostMiss = 0.06;
+// Multiply-adds: that take less time than reading the row, and to which a dear network is cut, leaving room
+// for its encoder.
+inline constexpr double kNegligibleWork = 1000, kEnoughWork = 0.85 * kCheapWork;
 // Rows that output layers are refitted on, and rows that rank the axes.
 inline constexpr Index kLeastRows = 6000, kRowsPerUnit = 16, kRowsToRankAxes = 480;
 // Priors, as shares of the Gram matrix's diagonal: on the units against rounding, and on the tail because a

@@ -10,9 +10,11 @@
 
 namespace rbfnet::train {
 
-// In multiply-adds, for one unit and one row.
-constexpr double unit_work(Basis basis, Index rank, LocalMetric local, Index n_outputs) {
-  return rank + quadratic_count(rank, local) + (basis == Basis::gaussian ? 12 : 28) + n_outputs;
+// In multiply-adds, for one unit and one row. Any model of several outputs costs more, so it is divided by
+// the root of their number.
+inline double unit_work(Basis basis, Index rank, LocalMetric local, Index n_outputs) {
+  return (rank + quadratic_count(rank, local) + (basis == Basis::gaussian ? 12 : 28) + n_outputs) /
+         std::sqrt(n_outputs);
 }
 
 inline double prediction_work(const Network& network) {

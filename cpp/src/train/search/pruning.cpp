@@ -80,7 +80,7 @@ class Pruner {
     Student student = with_fewer_units(imitate(teacher_), kFreeMiss, kNegligibleWork);
     if (prediction_work(student.network) <= policy::kCheapWork) return student.network;
     if (can_drop_axes()) student = with_fewer_axes(std::move(student), kMissOfAxes);
-    return with_fewer_units(student, kMostMiss, policy::kCheapWork).network;
+    return with_fewer_units(student, kMostMiss, kEnoughWork).network;
   }
 
  private:
