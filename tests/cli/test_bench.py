@@ -231,6 +231,15 @@ def test_plot_writes_a_picture(bench, monkeypatch, tmp_path, options):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize("threads", [["1"], ["2"], ["1", "2"]])
+def test_the_chart_shows_speed_ups_only_if_there_are_any(bench, monkeypatch, tmp_path, threads):
+    matplotlib = pytest.importorskip("matplotlib")
+    monkeypatch.setattr(_core, "default_thread_count", lambda: 4)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        bench("--threads", *threads, "--plot", "out.svg")
+    assert ("speed-up" in (tmp_path / "out.svg").read_text()) == (len(threads) > 1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -95,6 +95,33 @@ def test_one_step_from_a_large_center(centers):
     assert not rbfnet.distances(centers, centers).diagonal().any()
 
 
+def is_computed_in_float32(model, X):
+    X = X.astype(np.float32)
+    return np.mean(model.predict(X) != model.predict(X.astype(float)).astype(np.float32)) > 0.2
+
+
+@pytest.mark.parametrize("n", [1, 30, 96])
+def test_features_that_cancel_in_the_metric_cost_no_digits(rng, n):
+    axes = rng.normal(size=(3, 5))
+    ignored = np.linalg.svd(axes)[2][3:]
+    centers = 3 * rng.normal(size=(60, 5))
+    model = rbfnet.Model(centers, rng.normal(size=60), inv_cov=axes.T @ axes)
+    X = (
+        centers[rng.integers(60, size=n)]
+        + 0.3 * rng.normal(size=(n, 5))
+        + 1e4 * rng.normal(size=(n, 2)) @ ignored
+    )
+    assert share_of_allowance(model, X) <= 0.05
+    assert n == 1 or is_computed_in_float32(model, X)
+
+
+@pytest.mark.parametrize("basis", ["linear", "cubic", "quintic"])
+def test_plain_powers_stay_in_float32_among_their_centers(rng, basis):
+    model = rbfnet.Model(rng.normal(size=(400, 8)), rng.normal(size=400), basis=basis, sigma=3)
+    X = rng.normal(size=(480, 8))
+    assert is_computed_in_float32(model, X) and share_of_allowance(model, X) <= 1
+
+
 @pytest.mark.parametrize("basis", reference.BASES)
 def test_interpolating_weights(rng, basis):
     centers = rng.random((50, 2))

@@ -72,6 +72,20 @@ def test_the_fit_and_its_band_hold_between_tracks(rng, n_each):
     assert np.mean(np.abs(mean - cone(queries)) < 1.96 * spread) > 0.75
 
 
+@pytest.mark.parametrize("n_each", [40, 250])
+def test_the_band_beside_tracks_is_not_that_along_them(n_each):
+    covered = []
+    for rng in map(np.random.default_rng, range(4)):
+        ends, slopes = rng.random((2, 12, 1, 3)), 5 * rng.normal(size=(3, 4))
+        ends[..., 2] = [[[0]], [[1]]]
+        X = (ends[0] + np.linspace(0, 1, n_each)[:, None] * (ends[1] - ends[0])).reshape(-1, 3)
+        queries = rng.uniform(0.2, 0.8, (500, 3))
+        y, truth = (np.tanh((rows - 0.5) @ slopes).sum(axis=1) for rows in (X, queries))
+        mean, spread = fit(X, y).predict(queries, return_std=True)
+        covered.append(np.mean(np.abs(mean - truth) < 1.96 * spread))
+    assert np.mean(covered) > 0.75
+
+
 @pytest.mark.parametrize(("n", "jitter"), [(60, 0), (60, 1e-3), (600, 1e-3)])
 def test_readings_of_one_specimen_do_not_validate_each_other(rng, n, jitter):
     Z = rng.normal(size=(n + 1000, 3))

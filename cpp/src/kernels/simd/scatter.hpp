@@ -127,7 +127,7 @@ struct ChebyshevTable {
 
 [[gnu::flatten]] void translate(const TranslationBatch& batch) {
   alignas(64) double moments[TranslationBatch::kMaxPairs][kMaxTerms],
-      locals[TranslationBatch::kMaxPairs][kMaxTerms];
+      locals[TranslationBatch::kMaxPairs][kWidth];
   const Index n_terms = batch.depths[0];
   for (int i = 0; i < batch.n_pairs; ++i) {
     const auto& [places, signs] = *batch.symmetries[i];
@@ -135,16 +135,17 @@ struct ChebyshevTable {
     for (Index t = 0; t < n_terms; ++t) moments[i][t] = from[places[t]];
     for (Index t = 0; t < n_terms; ++t) moments[i][t] *= signs[t];
   }
-  for (Index p = 0; p < batch.n_panels; ++p)
+  for (Index p = 0; p < batch.n_panels; ++p) {
+    const Index first = p * kWidth, count = n_terms - first < kWidth ? n_terms - first : kWidth;
     sweep(View<const double>{moments[0], batch.n_pairs, batch.depths[p], kMaxTerms}, batch.panels[p], kWidth,
           from_zero<double>, multiply_add<double>, [&](Index i, Row sum) {
-            (sum * Row::load(batch.symmetries[i]->signs + p * kWidth) * batch.factor)
-                .store(locals[i] + p * kWidth);
+            (sum * Row::load(batch.symmetries[i]->signs + first) * batch.factor).store(locals[i]);
           });
-  for (int i = 0; i < batch.n_pairs; ++i) {
-    const std::int16_t* places = batch.symmetries[i]->places;
-    double* __restrict to = batch.locals[i];
-    for (Index t = 0; t < n_terms; ++t) to[places[t]] += locals[i][t];
+    for (int i = 0; i < batch.n_pairs; ++i) {
+      const std::int16_t* places = batch.symmetries[i]->places + first;
+      double* __restrict to = batch.locals[i];
+      for (Index t = 0; t < count; ++t) to[places[t]] += locals[i][t];
+    }
   }
 }
 

@@ -67,6 +67,7 @@ Network adamw(const Network& start, const Loss& loss, const Batches<float>& data
   const Index n_blocks = std::min(schedule.blocks_per_step, data.n_blocks());
 
   Objective<float> objective(start, loss, trained, n_blocks);
+  objective.balances_outputs = schedule.balances_outputs;
   AdamW adam(objective, schedule);
   const Index n_panels = objective.layout().n_panels(), n_groups = std::min(n_panels, kMostGroups);
 

@@ -14,6 +14,7 @@ struct Schedule {
   PerGroup<double> rates{};
   // How hard each group is drawn back, relative to its rate: weights to 0, the rest to their start.
   PerGroup<double> decays{};
+  bool balances_outputs = false;
 };
 
 Network adamw(const Network& start, const Loss& loss, const Batches<float>& data, const Schedule& schedule,

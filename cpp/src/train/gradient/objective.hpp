@@ -31,6 +31,9 @@ class Objective {
   Network network() const;
 
   Buffer<T> values, gradient;
+  // Whether outputs count in the gradient as they do in validation, so that a noisy one cannot drown a clean
+  // one.
+  bool balances_outputs = false;
 
   void prepare_shared();
   void prepare_units(Index panel);
@@ -74,6 +77,7 @@ class Objective {
   void add_map_gradient(const T* grad_mapped, const T* inputs, Matrix<T>& grad_map, Workspace& work) const;
   void add_outer_product(const T* left, const T* inputs, Matrix<T>& sums, Workspace& work) const;
   void forward(const RowPanel<T>& rows, bool with_slopes, Workspace& work) const;
+  void balance(T* errors) const;
   void backward(const RowPanel<T>& rows, Slice& slice, Workspace& work) const;
 
   const Kernels<T>& kernels_;

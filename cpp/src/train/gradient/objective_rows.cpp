@@ -1,5 +1,6 @@
 // The part of the objective that is paid for each row: forwards to its loss, and back to a slice's sums.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/dispatch.hpp"
@@ -85,6 +86,20 @@ void Objective<T>::add_map_gradient(const T* grad_mapped, const T* inputs, Matri
     grad_map(0, k) += kernels_.dot(grad_mapped + k * lanes_, inputs + k * lanes_, 1);
 }
 
+// Gives the gradient of (the mean of the fourth roots of the outputs' squared errors)⁴, over this panel.
+template <class T>
+void Objective<T>::balance(T* errors) const {
+  const auto root = [&](Index o) {
+    return std::sqrt(std::sqrt(kernels_.dot(errors + o * lanes_, errors + o * lanes_, 1))) + T(1e-6);
+  };
+  T mean = 0;
+  for (Index o = 0; o < k_; ++o) mean += root(o) / k_;
+  for (Index o = 0; o < k_; ++o) {
+    const T ratio = mean / root(o), factor = ratio * ratio * ratio;
+    kernels_.scale_rows(errors + o * lanes_, 1, &factor, errors + o * lanes_);
+  }
+}
+
 // Starts from the derivatives by the outputs, in work.errors.
 template <class T>
 void Objective<T>::backward(const RowPanel<T>& rows, Slice& slice, Workspace& work) const {
@@ -153,6 +168,7 @@ void Objective<T>::add_rows(Index slice, const Batches<T>& data, Index block, T 
     const auto rows = data.panel(panel);
     forward(rows, with_gradient && trains_geometry_, work);
     slices_[slice].loss += loss_.differentiate(rows, k_, scale, work.errors.data());
+    if (balances_outputs) balance(work.errors.data());
     if (with_gradient) backward(rows, slices_[slice], work);
   }
 }

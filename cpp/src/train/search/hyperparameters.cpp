@@ -204,6 +204,7 @@ Schedule Trainer::schedule(const Hyperparameters& params, const model::Units& in
   using namespace policy::adam;
   Schedule schedule;
   schedule.blocks_per_step = blocks_per_step(n_rows, params.size);
+  schedule.balances_outputs = !study_.sample.has_labels() && study_.sample.n_outputs() > 1;
   const double batch = schedule.blocks_per_step * kBlockRows;
   const double wanted = std::max(kLeastSteps, kStepsScale * std::pow(n_rows, kStepsPower)) *
                         std::min(params.effort, params.moves_units ? 1 : kStiffEffort);

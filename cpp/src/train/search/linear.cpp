@@ -153,6 +153,8 @@ std::optional<Candidate> linear_candidate(Study& study) {
   if (ridges.empty()) return {};
   Validation validation = study.loss.validate_predictions(std::move(predictions), study);
   validation.ridges = std::move(ridges);
+  // On a handful of rows, the choice of the ridge flatters the plane.
+  for (double& loss : validation.losses.rows) loss *= 1 + std::pow(study.n_places, -2);
   const auto fit = [&study, plane, validation] {
     const lstsq::Design design = plane->design(study.all);
     const lstsq::NormalEquations equations = lstsq::normal_equations(design, study.executor);

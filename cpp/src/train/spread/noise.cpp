@@ -14,6 +14,8 @@ namespace {
 // not mark its neighbourhood, so local means count ratios up to this.
 constexpr double kLargestRatio = 40;
 
+constexpr double kGroupedRows = 1.5;  // in a group, on average
+
 double mean(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / values.size();
 }
@@ -83,7 +85,7 @@ Field fit_field(const model::Units& anchors, const Matrix<double>& X, const Matr
   Field best{std::make_shared<model::Anchors>(anchors, Matrix<double>(), executor), 1, ratios,
              k * (kLeastGain + kLeastGainPerRow * n)};
   // Rows of one group would predict each other's errors.
-  if (anchors.count() < 2 || n < kLeastRows || rows_per_group > 1.5) return best;
+  if (anchors.count() < 2 || n < kLeastRows || rows_per_group > kGroupedRows) return best;
   const std::vector<model::Nearest> nearest = model::nearest_units(anchors, X, executor);
   Matrix<double> terms(k + 1, anchors.count());
   for (Index i = 0; i < n; ++i)
@@ -143,7 +145,8 @@ model::Uncertainty fit_noise(model::Units anchors, std::vector<model::Spread> ou
     scales[o] *= normalize(field.ratios.row(o));
     scales[o] *= covering_scale(field.ratios.row(o), held_out.rows_per_group);
     outputs[o].noise *= std::sqrt(scales[o]);
-    outputs[o].signal *= scales[o];
+    // Small errors within clumps or along tracks are no reason to trust the posterior more between them.
+    outputs[o].signal *= held_out.rows_per_group > kGroupedRows ? std::max(scales[o], 1.0) : scales[o];
   }
   return {
       .anchors = field.anchors, .radius = 0, .prior_rows = field.prior_rows, .outputs = std::move(outputs)};
