@@ -3,7 +3,6 @@
 import pickle
 
 import numpy as np
-import pytest
 
 from rbfnet import RBFClassifier
 from tests.fitting import assert_rebuilds, fit, rmse
@@ -66,3 +65,10 @@ def test_a_process_on_a_sample_of_crowded_rows_pickles_no_others(rng):
         pickle.loads(data).partial_fit(X[:50], np.sin(X[:50]).sum(axis=1)).score(X, np.sin(X).sum(axis=1))
         > 0.99
     )
+
+
+def test_an_exact_output_does_not_prune_the_others(rng):
+    X = with_gaps(rng, 3500, 4)[0]
+    Y = np.c_[np.sin(3 * X[:, 0]) * np.sin(2 * X[:, 1]), 2 * X[:, 2] + 1, np.ones(3500)]
+    net = fit(X[:2500], Y[:2500], degree=1)
+    assert np.median(np.abs(net.predict(X[2500:]) - Y[2500:]), axis=0).max() < 0.01

@@ -195,9 +195,11 @@ inline constexpr double kFreeMiss = 0.001, kMissOfAxes = 0.02, kMostMiss = 0.06;
 inline constexpr double kNegligibleWork = 1000, kEnoughWork = 0.85 * kCheapWork;
 // Rows that output layers are refitted on, and rows that rank the axes.
 inline constexpr Index kLeastRows = 6000, kRowsPerUnit = 16, kRowsToRankAxes = 480;
-// Priors, as shares of the Gram matrix's diagonal: on the units against rounding, and on the tail because a
-// table's coordinates are nearly collinear.
-inline constexpr double kRounding = 1e-10, kTailPrior = 1e-5;
+// The share of a sum of squares below which rounding shows: the least prior on a unit, and the least
+// residual.
+inline constexpr double kRounding = 1e-10;
+// A prior on the tail, as a share of its squares, because a table's coordinates are nearly collinear.
+inline constexpr double kTailPrior = 1e-5;
 }  // namespace pruning
 
 }  // namespace rbfnet::train::policy

@@ -27,7 +27,7 @@ PerGroup<bool> free_groups(const FitOptions& options);
 // learned one.
 bool keeps_estimate(const FitOptions& options);
 
-// Takes candidates from a initial of the hidden layer, through training, to units.
+// Takes candidates from an initial hidden layer, through training, to units.
 class Trainer {
  public:
   explicit Trainer(const Study& study);

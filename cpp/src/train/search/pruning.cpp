@@ -78,7 +78,7 @@ class Pruner {
 
   Network run() {
     Student student = with_fewer_units(imitate(teacher_), kFreeMiss, kNegligibleWork);
-    if (prediction_work(student.network) <= policy::kCheapWork) return student.network;
+    if (!student.factor || prediction_work(student.network) <= policy::kCheapWork) return student.network;
     if (can_drop_axes()) student = with_fewer_axes(std::move(student), kMissOfAxes);
     return with_fewer_units(student, kMostMiss, kEnoughWork).network;
   }
@@ -111,7 +111,7 @@ class Pruner {
       double mean_curvature = 0;
       for (Index o = 0; o < k; ++o) {
         const auto [residual, curvature] = study_.loss.newton(targets(i, o), expected[o]);
-        residual_squares[o] += weights_[i] * residual * residual;
+        residual_squares[o] += weights_[i] * (residual * residual + kRounding * expected[o] * expected[o]);
         mean_curvature += curvature / k;
       }
       sum += weights_[i] *= mean_curvature;
@@ -144,7 +144,7 @@ class Pruner {
     double miss = dot(shares_, sums.target_squares);
     for (Index i = 0; i < x.size(); ++i)
       miss += shares_[i % k] * x.values()[i] * (images.values()[i] - 2 * sums.moments.values()[i]);
-    return {std::move(network), miss, std::move(x), std::move(factor)};
+    return {std::move(network), std::abs(miss), std::move(x), std::move(factor)};
   }
 
   // Without unit j, and with all other weights refitted, the squared error rises by xⱼ² / H⁻¹ⱼⱼ.

@@ -1,4 +1,4 @@
-// The search for a hidden layer by gradient training: training variant 3.
+// The search for a hidden layer by gradient training.
 #pragma once
 
 #include <functional>

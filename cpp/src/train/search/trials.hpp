@@ -35,7 +35,7 @@ class Trials {
 
   // Trains the candidates side by side.
   std::vector<Trial> train(const std::vector<Hyperparameters>& candidates);
-  // The same params with twice the units.
+  // The same hyperparameters with twice the units.
   Trial doubled(const Trial& trial);
   // The layer that leave-one-out would choose without gradients.
   Trial self_organized();

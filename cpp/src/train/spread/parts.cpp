@@ -30,11 +30,11 @@ std::vector<Index> track_through(Matrix<double> offsets, Index seed, Executor& e
   std::ranges::stable_sort(rows, {}, [&](Index i) { return squares[i]; });
   const Matrix<double> near =
       Table(offsets).gather(std::span(rows).first(std::min(n, std::max(kNeighbors, n / 200) + 1)));
-  const auto [variances, axes] =
+  const linalg::Spectrum spectrum =
       linalg::eigendecompose(linalg::multiply(near.view().transposed(), near, executor));
-  if (!(variances[1] < kSlant * kSlant * variances[0])) return {};
+  if (!(spectrum.values[1] < kSlant * kSlant * spectrum.values[0])) return {};
   std::erase_if(rows, [&](Index i) {
-    return std::pow(dot(offsets.row(i), axes.row(0)), 2) < (1 - kSlant * kSlant) * squares[i];
+    return std::pow(dot(offsets.row(i), spectrum.vectors.row(0)), 2) < (1 - kSlant * kSlant) * squares[i];
   });
   return rows;
 }
