@@ -55,6 +55,7 @@ def test_child_imports_after_the_parent_used_openmp(run_python):
     assert run_python(JOB + OPENMP + script) == "True"
 
 
+@pytest.mark.unsanitized("expects a first result within 0.2 s")
 def test_ctrl_c_stops_a_call_that_would_take_hours(run_python):
     script = """
         import signal, numpy as np, rbfnet
@@ -176,6 +177,7 @@ def test_stacks_too_large_for_all_threads_or_too_small_for_any(run_python, size)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the affinity")
+@pytest.mark.skipif("Clang" in rbfnet.info()["compiler"], reason="LLVM's OpenMP pins the calling thread")
 @pytest.mark.parametrize("first", ["numpy", "sklearn.cluster"])
 @pytest.mark.parametrize("setting", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}], ids=str)
 def test_binding_threads_leaves_every_core_to_us_and_to_children(run_python, first, setting):

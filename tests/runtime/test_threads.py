@@ -56,6 +56,7 @@ def test_threadpoolctl_is_read_at_each_call():
 
 
 @needs_linux
+@pytest.mark.skipif("Clang" in rbfnet.info()["compiler"], reason="LLVM's OpenMP reads the affinity once")
 def test_affinity_is_read_at_each_call():
     cpus = os.sched_getaffinity(0)
     with threadpool_limits(len(cpus) + 5, user_api="openmp"):

@@ -86,9 +86,9 @@ inline constexpr Index kRowsForNetwork = 100;
 inline constexpr Index kExploredRows = 240, kRefinedRows = 600;
 inline constexpr Index kIterations = 25, kRefiningIterations = 10;
 // It goes no further if, on this many rows, its held-out loss is so many times a network's. The loss is taken
-// to fall with a power of the rows that it lacks. Brier scores differ less than squared errors.
+// to fall with a power of the rows that it lacks.
 inline constexpr Index kPilotRows = 800;
-inline constexpr double kHopeless = 1.5, kHopelessForClasses = 1.1, kLearningCurve = 0.3;
+inline constexpr double kHopeless = 1.5, kLearningCurve = 0.3;
 // The posterior's variance between clumps or tracks, over the targets', from which it takes a rough basis.
 inline constexpr double kMostDoubt = 0.15;
 // The outputs that settings are learned from, and the levels of noise among which each output chooses.

@@ -183,8 +183,7 @@ std::optional<Candidate> process_candidate(Study& study, const std::function<dou
     const double lacking = std::max(
         1.0, std::pow(double(std::min(study.sample.size(), most_rows(study))) / kPilotRows, kLearningCurve));
     if (pilot > kUnbeatable &&
-        pilot * price_of(prediction_work(settings, study)) >
-            (study.all.has_labels() ? kHopelessForClasses : kHopeless) * lacking * rival_loss())
+        pilot * price_of(prediction_work(settings, study)) > kHopeless * lacking * rival_loss())
       return {};
   }
   refine_process(settings, study);
