@@ -31,9 +31,9 @@ class ProcessSearch {
  public:
   explicit ProcessSearch(const Study& study) : study_(study), observations_(observe(study, kExploredRows)) {}
 
-  ProcessSettings run() {
+  ProcessSettings run(bool tries_warps) {
     std::vector<ProcessSettings> starts{first_settings()};
-    if (!study_.warps.empty()) starts.push_back(with_normalizing_warps(starts[0]));
+    if (tries_warps && !study_.warps.empty()) starts.push_back(with_normalizing_warps(starts[0]));
     for (ProcessSettings& start : starts) scan_scales(start);
     // Weak or noisy targets cannot support a length for each feature.
     if (starts.back().count_free() > 2 * kRowsPerSetting ||
@@ -43,7 +43,7 @@ class ProcessSearch {
     if (study_.options.is_automatic_basis()) offer({with_gaussian_basis()});
     // Labels are far from normal, and freer forms would gain likelihood by piling up rows of one class.
     if (study_.all.has_labels()) return best_;
-    if (has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
+    if (tries_warps && has_rows_for_each_axis() && study_.options.may_warp()) offer({with_free_warps()});
     offer({with_detail()});
     if (has_rows_for_each_axis() && n_axes() > 1 && n_axes() <= kMostObliqueFeatures)
       offer({with_oblique_axis()});
@@ -217,7 +217,9 @@ class ProcessSearch {
 
 }  // namespace
 
-ProcessSettings explore_process(const Study& study) { return ProcessSearch(study).run(); }
+ProcessSettings explore_process(const Study& study, bool tries_warps) {
+  return ProcessSearch(study).run(tries_warps);
+}
 
 ProcessSettings roughen_process(ProcessSettings settings, const Study& study) {
   settings.basis = Basis::exponential;

@@ -7,7 +7,7 @@
 namespace rbfnet::train {
 
 // From a few of the study's rows, whose features are not warped.
-ProcessSettings explore_process(const Study& study);
+ProcessSettings explore_process(const Study& study, bool tries_warps);
 
 // Goes on with more of them, in the same form.
 void refine_process(ProcessSettings& settings, const Study& study);

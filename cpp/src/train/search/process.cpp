@@ -1,4 +1,5 @@
 // The exact Gaussian process as a candidate: a network with a unit on every row.
+#include <algorithm>
 #include <cmath>
 
 #include "train/policy.hpp"
@@ -177,9 +178,16 @@ bool allows_process(const Study& study) {
 std::optional<Candidate> process_candidate(Study& study, const std::function<double()>& rival_loss) {
   using namespace policy::process;
   if (!allows_process(study)) return {};
-  ProcessSettings settings = explore_process(study);
+  const auto pilot_loss = [&](const ProcessSettings& tried) {
+    return validate(tried, study, kPilotRows, false).validation.losses.mean();
+  };
+  ProcessSettings settings = explore_process(study, true);
+  // The likelihood of labels misjudges warps, so held-out rows decide.
+  if (study.all.has_labels() && std::ranges::any_of(settings.axes, &Axis::is_warped))
+    if (ProcessSettings plain = explore_process(study, false); pilot_loss(plain) < pilot_loss(settings))
+      settings = std::move(plain);
   if (study.sample.size() > kCheapRows) {
-    const double pilot = validate(settings, study, kPilotRows, false).validation.losses.mean();
+    const double pilot = pilot_loss(settings);
     const double lacking = std::max(
         1.0, std::pow(double(std::min(study.sample.size(), most_rows(study))) / kPilotRows, kLearningCurve));
     if (pilot > kUnbeatable &&

@@ -75,8 +75,11 @@ Fit select_model(Study& study) {
   const std::vector<Candidate> candidates = gather_candidates(study);
   const Candidate* leader = &candidates[0];
   for (const Candidate& next : candidates) {
-    // A plane's ridge shrinks it towards the mean anyway.
-    const double margin = next.work == 0 ? 0 : policy::kMargin + policy::kUnsureRows / study.n_places;
+    // A plane's ridge shrinks it towards the mean anyway. A classifier's loss rests on its few mistakes, so
+    // the best of many networks is flattered by about a margin.
+    const bool is_flattered = study.all.has_labels() && std::holds_alternative<History>(leader->record);
+    const double margin =
+        next.work == 0 || is_flattered ? 0 : policy::kMargin + policy::kUnsureRows / study.n_places;
     if (priced_losses(next).beat(priced_losses(*leader), margin)) leader = &next;
   }
   const Candidate& chosen = *leader;
