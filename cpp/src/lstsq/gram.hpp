@@ -1,4 +1,6 @@
-// The normal equations of a design, accumulated block by block.
+// The normal equations of a design, accumulated block by block. Conjugate gradients would be no faster on
+// thousands of columns, since each of their dozens of steps computes all rows again, and would leave no sums
+// for a stream to go on from.
 #pragma once
 
 #include <vector>
